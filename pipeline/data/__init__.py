@@ -1,0 +1,1 @@
+"""Episodes, replay and demonstration files. Nothing here imports torch or MuJoCo."""

@@ -1,0 +1,88 @@
+"""Which task a run, a demo file or a checkpoint is about."""
+
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import Field
+
+from pipeline.data.spaces import Spaces
+from pipeline.errors import InputError
+
+Horizon: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    """What follows `task=`."""
+    id: str
+    """Gymnasium's id."""
+    variant: bool = False
+    horizon: Horizon | None = None
+    """Steps in an episode. None leaves it to the task."""
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    """For `gymnasium.make`."""
+
+    @property
+    def override(self) -> str:
+        """What to type to choose this task."""
+        return f"task=gym task.id={self.id}" if self.name == "gym" else f"task={self.name}"
+
+
+DEFAULT_TASK = Task("plate", "PlatePlace-v0")
+
+
+@dataclass(frozen=True)
+class TaskChoice:
+    """What the user said about the task. What they left unset comes from the file they gave."""
+
+    name: str | None
+    id: str | None
+    variant: bool | None
+    horizon: Horizon | None
+    kwargs: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        if self.name == "gym" and not self.id:
+            raise InputError("task=gym needs task.id=<a Gymnasium id, such as Pendulum-v1>")
+        if self.name is None and self.id:
+            raise InputError(f"task.id={self.id} needs task=gym")
+
+    def resolve(self, stored: Task | None = None) -> Task:
+        if self.name and self.id:
+            base = stored if stored and stored.id == self.id else Task(self.name, self.id)
+        elif stored and ":" in stored.id:
+            # Making it would import a module that a file chose.
+            raise InputError(f"the file's task is custom code: if you trust it, add {stored.override}")
+        else:
+            base = stored or DEFAULT_TASK
+        return replace(
+            base,
+            variant=base.variant if self.variant is None else self.variant,
+            horizon=self.horizon or base.horizon,
+            kwargs=base.kwargs | self.kwargs,
+        )
+
+
+@dataclass(frozen=True)
+class TaskRecord:
+    """What a file remembers of its task, to be compared before the file is used."""
+
+    task: Task
+    spaces: Spaces
+    physics_version: int | None = None
+    control_rate: float | None = None
+
+    def require_match(self, stored: "TaskRecord", file: object) -> None:
+        """Refuse a file made for another task. A variant's files and the plain task's do mix."""
+        if stored.task.id.split(":")[-1] != self.task.id.split(":")[-1]:
+            raise InputError(
+                f"{file} is for {stored.task.id}, not {self.task.id}: use {stored.task.override}"
+            )
+        if difference := self.spaces.difference(stored.spaces):
+            raise InputError(f"{file} does not fit {self.task.id}: {difference}")
+        if stored.physics_version != self.physics_version:
+            raise InputError(
+                f"{file} was made with version {stored.physics_version} of {self.task.id}'s physics, "
+                f"and this is version {self.physics_version}"
+            )

@@ -1,0 +1,1 @@
+"""Who shows the task. Each demonstrator is an ordinary policy."""

@@ -1,0 +1,13 @@
+"""The tasks. Importing this package registers them with Gymnasium."""
+
+import gymnasium
+
+ARM_TASKS = {"PlatePlace-v0": "plate", "Pour-v0": "pour"}
+
+for _env_id, _name in ARM_TASKS.items():
+    gymnasium.register(
+        _env_id,
+        entry_point="pipeline.envs.interface:ArmEnv",
+        vector_entry_point="pipeline.envs.interface:ArmVectorEnv",
+        kwargs={"task": _name},
+    )

@@ -1,0 +1,129 @@
+"""Offer an `ArmSimulation` through Gymnasium's single and vector interfaces."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Dict
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from pipeline.arrays import Array, Obs
+from pipeline.envs.arm import CONTROL_PERIOD, SUCCESS, ArmSimulation
+from pipeline.envs.plate import PlateSimulation
+from pipeline.envs.pour import PourSimulation
+
+SIMULATIONS: dict[str, type[PlateSimulation | PourSimulation]] = {
+    "plate": PlateSimulation,
+    "pour": PourSimulation,
+}
+_OBS_BOUND = 100.0  # Far past any reading, which are metres, unit vectors and shares.
+
+
+class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
+    """Copies of a task, stepped together on `threads` threads (0: one for each core).
+
+    The reward is 1 on a step that would count as success and 0 otherwise. Only time ends an episode.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        num_envs: int = 1,
+        variant: bool = False,
+        max_episode_steps: int | None = None,
+        threads: int = 0,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            raise ValueError("autoreset_mode must be NextStep or Disabled")
+        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / CONTROL_PERIOD)}
+        self.simulation: ArmSimulation = SIMULATIONS[task](num_envs, threads, variant)
+        self.num_envs = num_envs
+        self.horizon = max_episode_steps or self.simulation.horizon
+        self.single_observation_space = Dict(
+            {
+                key: Box(-_OBS_BOUND, _OBS_BOUND, value.shape[1:])
+                for key, value in self.simulation.observe().items()
+            }
+        )
+        self.single_action_space = Box(-1, 1, (self.simulation.action_size,))
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.generators = [np.random.default_rng() for _ in range(num_envs)]
+        self._elapsed = np.zeros(num_envs, int)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Obs, dict[str, Any]]:
+        """Start all copies afresh, or those in `options["reset_mask"]`."""
+        rows = np.flatnonzero((options or {}).get("reset_mask", np.ones(self.num_envs)))
+        if seed is not None:
+            seeds = np.asarray(seed)
+            if seeds.ndim == 0:
+                seeds = seeds + np.arange(self.num_envs)
+            for row in rows:
+                if seeds[row] is not None:
+                    self.generators[row] = np.random.default_rng(seeds[row])
+        self._restart(rows)
+        return self.simulation.observe(), self._info()
+
+    def step(self, actions: Array) -> tuple[Obs, Array, Array, Array, dict[str, Any]]:
+        actions = np.asarray(actions, float)
+        if actions.shape != self.action_space.shape or not np.isfinite(actions).all():
+            raise ValueError(f"actions must be finite numbers of shape {self.action_space.shape}")
+        ended = np.flatnonzero(self._elapsed >= self.horizon)
+        self.simulation.step(actions)
+        self._elapsed += 1
+        if ended.size and self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            self._restart(ended)
+        info = self._info()
+        reward = info["is_success"].astype(float)
+        return (
+            self.simulation.observe(),
+            reward,
+            np.zeros(self.num_envs, bool),
+            self._elapsed >= self.horizon,
+            info,
+        )
+
+    def _restart(self, rows: Array) -> None:
+        self.simulation.reset(rows, [self.generators[row] for row in rows])
+        self._elapsed[rows] = 0
+
+    def _info(self) -> dict[str, Any]:
+        outcomes = self.simulation.outcomes()
+        info = {"is_success": outcomes == SUCCESS, "outcome": outcomes, **self.simulation.measures()}
+        # Gymnasium's vector wrappers expect a mask beside each entry.
+        return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
+
+
+class ArmEnv(gymnasium.Env[Obs, Array]):
+    """One copy of a task: a batch of one."""
+
+    metadata = {"render_modes": [], "render_fps": round(1 / CONTROL_PERIOD)}  # noqa: RUF012
+
+    def __init__(self, task: str, variant: bool = False, horizon: int | None = None) -> None:
+        self._batch = ArmVectorEnv(task, 1, variant, horizon, 1, AutoresetMode.DISABLED)
+        self.simulation = self._batch.simulation
+        self.observation_space = self._batch.single_observation_space
+        self.action_space = self._batch.single_action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Obs, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._batch.generators = [self.np_random]
+        return _only_row(*self._batch.reset())
+
+    def step(self, action: Array) -> tuple[Obs, float, bool, bool, dict[str, Any]]:
+        batch_obs, reward, _, truncated, batch_info = self._batch.step(np.asarray(action)[None])
+        obs, info = _only_row(batch_obs, batch_info)
+        return obs, float(reward[0]), False, bool(truncated[0]), info
+
+
+def _only_row(obs: Obs, info: dict[str, Any]) -> tuple[Obs, dict[str, Any]]:
+    single_info = {key: value[0].item() for key, value in info.items() if not key.startswith("_")}
+    return {key: value[0] for key, value in obs.items()}, single_info

@@ -1,0 +1,201 @@
+"""Stand a plate in the marked slot of a dish rack, without cracking it."""
+
+import mujoco
+import numpy as np
+
+from pipeline.arrays import Array, Obs
+from pipeline.envs import scene
+from pipeline.envs.arm import SUCCESS, UNFINISHED, ArmSimulation, draw_spot, quaternion
+
+PLATE_RADIUS = 0.095  # m
+PLATE_THICKNESS = 0.012
+PLATE_MASS = 0.3  # kg
+GRASP_OFFSET = 0.073  # From the fingertips to the plate's centre.
+
+SLOT_COUNT = 5  # The middle one is the target.
+SLOT_WIDTH = PLATE_THICKNESS + 0.012
+PEG_RADIUS = 0.004
+SLOT_PITCH = SLOT_WIDTH + 2 * PEG_RADIUS
+PEG_HEIGHT = 0.11
+RAIL_OFFSET, RAIL_HEIGHT, RAIL_RADIUS = 0.05, 0.025, 0.008
+SEAT_HEIGHT = RAIL_HEIGHT + np.sqrt((PLATE_RADIUS + RAIL_RADIUS) ** 2 - RAIL_OFFSET**2)
+RACK_CENTRE, RACK_HALF_AREA = np.array([0.5, 0.0]), np.array([0.1, 0.2])
+RACK_MAX_TURN = np.radians(30)
+VARIANT_RACK_LIFT = 0.05
+
+CRACK_SPEED = 0.6  # m/s
+CRACK_FORCE = 100.0  # N
+HAND_CLEARANCE = 0.02  # m
+
+_CONTACTS_WATCHED = 8  # The strongest, with each of the rack and the table.
+_UPRIGHT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # Turns the plate's z to its holder's y.
+
+
+class PlateSimulation(ArmSimulation):
+    """The plate starts between the fingers, held by friction alone."""
+
+    physics_version = 1
+    horizon = 60
+    action_size = 7
+    home_joints = np.array([0, -0.13, 0, -2.05, 0, 0.35, 0])
+    start_centre = np.array([0.475, 0, 0.35])
+    start_rotation = np.diag([1.0, -1, -1])
+    substep_records = ("sensordata",)
+
+    def __init__(self, count: int, threads: int = 1, variant: bool = False) -> None:
+        spec = scene.panda_at_table()
+        # Soft contacts creep: with the defaults a held plate would slide out within half a minute.
+        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
+        scene.add_gripper_servos(spec)
+        _add_rack(spec, VARIANT_RACK_LIFT * variant)
+        _add_plate(spec, PLATE_MASS * (2 if variant else 1))
+        super().__init__(spec, count, threads)
+        self.variant = variant
+        self.plate_pos, self.plate_rot = self.site_pose("plate")
+        self.seat_pos, self.seat_rot = self.site_pose("seat")
+        self.plate_joint = self.batch.joint("plate")
+        self.fingers = self.qpos[:, scene.ARM_JOINTS : scene.ARM_JOINTS + 2]
+        self.cracked = self.batch.bind("userdata")[:, -1]
+        self._plate_velocity = self.plate_joint.qvel
+        self._geom_pos = self.batch.bind("geom_xpos")
+        finger_ids = [self.model.body(name).id for name in scene.FINGER_BODIES]
+        self._finger_geoms = np.flatnonzero(
+            np.isin(self.model.geom_bodyid, finger_ids) & (self.model.geom_group == 3)
+        )
+
+    def outcomes(self) -> Array:
+        along, across, above = np.einsum("ni,nij->jn", self.plate_pos - self.seat_pos, self.seat_rot)
+        normal = np.einsum("ni,nij->nj", self.plate_rot[..., 2], self.seat_rot)
+        # A plate across two slots is turned by more than 11 degrees.
+        standing = (np.abs(normal[:, 0]) < 0.18) & (np.abs(normal[:, 2]) < 0.35)
+        in_rack = (
+            (np.abs(along) < 0.03) & (np.abs(across) < SLOT_COUNT * SLOT_PITCH / 2) & (np.abs(above) < 0.03)
+        )
+        in_target = in_rack & standing & (np.abs(across) < SLOT_PITCH / 2) & (np.abs(above) < 0.006)
+        at_rest = np.linalg.norm(self._plate_velocity[:, :3], axis=1) < 0.05
+        gap = self.hand_gap()
+        return np.select(
+            [
+                (gap > 0) & ~in_rack,
+                self.cracked > 0,
+                in_rack & ~in_target & (above < 0.006),
+                in_target & at_rest & (gap >= HAND_CLEARANCE),
+            ],
+            ["dropped", "cracked", "wrong slot", SUCCESS],
+            UNFINISHED,
+        )
+
+    def hand_gap(self) -> Array:
+        """A lower bound on the distance from the plate to the hand or the space between its tips."""
+        palm = np.linspace([0, -0.075, -0.1], [0, 0.075, -0.1], 5)
+        between = np.array([[0, 0, 0.01], [0, 0, -0.03]])
+        on_hand = self.hand_pos[:, None] + np.r_[palm, between] @ self.hand_rot.mT
+        centres = np.concatenate([on_hand, self._geom_pos[:, self._finger_geoms]], 1)
+        radii = np.r_[np.full(5, 0.05), 0.007, 0.007, self.model.geom_rbound[self._finger_geoms]]
+        local = (centres - self.plate_pos[:, None]) @ self.plate_rot
+        past_rim = np.maximum(np.hypot(local[..., 0], local[..., 1]) - PLATE_RADIUS, 0)
+        past_face = np.maximum(np.abs(local[..., 2]) - PLATE_THICKNESS / 2, 0)
+        gap: Array = (np.hypot(past_rim, past_face) - radii).min(1)
+        return gap
+
+    def _place_objects(self, row: int, rng: np.random.Generator) -> None:
+        self.fingers[row] = PLATE_THICKNESS / 2
+        self.plate_joint.qpos[row, :3] = self.hand_pos[row] + GRASP_OFFSET * self.hand_rot[row, :, 2]
+        self.plate_joint.qpos[row, 3:] = quaternion(self.hand_rot[row] @ _UPRIGHT.T)
+        self.batch.mocap_pos[row, 0, :2] = draw_spot(rng, RACK_CENTRE, RACK_HALF_AREA, self.variant)
+        turn = rng.uniform(-RACK_MAX_TURN, RACK_MAX_TURN)
+        self.batch.mocap_quat[row, 0] = np.cos(turn / 2), 0, 0, np.sin(turn / 2)
+
+    def _sense(self) -> Obs:
+        normal, slot_normal = self.plate_rot[..., 2], self.seat_rot[..., 1]
+        to_seat = self.seat_pos - self.plate_pos
+        return {
+            "gripper_opening": self.fingers.sum(1, keepdims=True),
+            "plate_position": self.plate_pos,
+            "slot_position": self.seat_pos,
+            "hand_to_plate": self.plate_pos - self.hand_pos,
+            "plate_to_slot": to_seat,
+            "plate_to_slot_in_rack": np.einsum("ni,nij->nj", to_seat, self.seat_rot[..., :2]),
+            "plate_turn_to_slot": np.cross(normal, slot_normal),
+            "slot_normal": slot_normal[:, :2],
+            "cracked": self.cracked[:, None],
+        }
+
+    def _judge_substeps(self, records: dict[str, Array]) -> None:
+        readings = records["sensordata"]
+        contacts = readings.reshape(*readings.shape[:2], -1, 6)
+        pressing = contacts[..., 0].sum(2).max(1)
+        striking = -contacts[..., 3].min((1, 2))
+        self.cracked[(pressing > CRACK_FORCE) | (striking > CRACK_SPEED)] = 1
+
+
+def _add_plate(spec: mujoco.MjSpec, mass: float) -> None:
+    plate = spec.worldbody.add_body(name="plate")
+    plate.add_freejoint(name="plate")
+    plate.add_site(name="plate", group=4)
+    radius, half = PLATE_RADIUS, PLATE_THICKNESS / 2
+    plate.add_geom(
+        name="plate",
+        type=mujoco.mjtGeom.mjGEOM_CYLINDER,
+        size=(radius, half, 0),
+        mass=mass,
+        friction=(0.3, 0, 0),
+        group=3,
+    )
+    dish = [
+        (0, -half),
+        (radius - 0.003, -half),
+        (radius, 0),
+        (radius - 0.002, half),
+        (0.066, half),
+        (0.056, -0.002),
+        (0, -0.002),
+    ]
+    scene.add_turned_shape(spec, plate, dish, "china")
+    for side in (1, -1):
+        band = [(0.087, side * (half + 2e-4)), (0.079, side * (half + 2e-4))]
+        scene.add_turned_shape(spec, plate, band[::side], "blue glaze")
+    fields = mujoco.mjtConDataField
+    force_and_velocity = 1 << int(fields.mjCONDATA_FORCE) | 1 << int(fields.mjCONDATA_LINVEL)
+    strongest_first = 2
+    for other in ("rack", "world"):
+        spec.add_sensor(
+            type=mujoco.mjtSensor.mjSENS_CONTACT,
+            objtype=mujoco.mjtObj.mjOBJ_BODY,
+            objname="plate",
+            reftype=mujoco.mjtObj.mjOBJ_BODY,
+            refname=other,
+            intprm=(force_and_velocity, strongest_first, _CONTACTS_WATCHED),
+        )
+
+
+def _add_rack(spec: mujoco.MjSpec, lift: float) -> None:
+    """Two rails with a row of pegs on each. Slots run along the rack's x axis."""
+    rack = spec.worldbody.add_body(name="rack", mocap=True, pos=(*RACK_CENTRE, lift))
+    rack.add_site(name="seat", pos=(0, 0, SEAT_HEIGHT), group=4)
+    pegs = (np.arange(SLOT_COUNT + 1) - SLOT_COUNT / 2) * SLOT_PITCH
+    end = pegs[-1] + 0.02
+    rod = {"type": mujoco.mjtGeom.mjGEOM_CAPSULE, "friction": (0.3, 0, 0)}
+    for x in (-RAIL_OFFSET, RAIL_OFFSET):
+        rack.add_geom(
+            **rod,
+            size=(RAIL_RADIUS, 0, 0),
+            fromto=(x, -end, RAIL_HEIGHT, x, end, RAIL_HEIGHT),
+            material="wood",
+        )
+        for y in pegs:
+            material = "target" if abs(y) < SLOT_PITCH else "wood"
+            rack.add_geom(
+                **rod,
+                size=(PEG_RADIUS, 0, 0),
+                fromto=(x, y, RAIL_HEIGHT, x, y, PEG_HEIGHT),
+                material=material,
+            )
+    half_height = (RAIL_HEIGHT + RAIL_RADIUS + lift) / 2
+    for y in (-end, end):
+        rack.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_BOX,
+            size=(0.08, 0.009, half_height),
+            pos=(0, y, half_height - lift),
+            material="wood",
+        )

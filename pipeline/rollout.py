@@ -1,0 +1,115 @@
+"""The one loop in which a policy meets environments."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pipeline.arrays import Array, Obs
+from pipeline.data.episode import Episode
+from pipeline.data.spaces import named_parts
+from pipeline.envs.task import TaskEnvs
+
+
+class Policy(ABC):
+    """Acts in several environments at once, one row each."""
+
+    source = "policy"
+    """What a recording calls the author of these actions."""
+
+    def begin(self, row: int, seed: int) -> None:  # noqa: B027 (most policies keep no state)
+        """An episode starts in this row. Any randomness in it should come from `seed`."""
+
+    @abstractmethod
+    def act(self, obs: Obs) -> Array:
+        """One action per row, within the environment's bounds."""
+
+    def finished(self) -> Array | bool:
+        """The rows whose last action closed their episode. Only a demonstrator says so."""
+        return False
+
+
+class Rollout:
+    """Steps environments and hands back whole episodes. Each starts from the next of `seeds`."""
+
+    def __init__(
+        self, envs: TaskEnvs, policy: Policy, seeds: Iterable[int], keep_states: bool = False
+    ) -> None:
+        self._envs, self._policy, self._seeds = envs, policy, iter(seeds)
+        count = envs.vector.num_envs
+        self._rows = np.arange(count)
+        self._elapsed = np.zeros(count, int)
+        self._row_seeds: list[int | None] = [None] * count
+        self._simulation = envs.simulation if keep_states else None
+        self._tracks: dict[str | tuple[str, str], Array] = {}
+        self.restart(np.ones(count, bool))
+
+    def restart(self, mask: Array) -> None:
+        """Begin new episodes in these rows. Once the seeds run out, rows idle unrecorded."""
+        for row in np.flatnonzero(mask).tolist():
+            self._row_seeds[row] = seed = next(self._seeds, None)
+            self._policy.begin(row, seed or 0)
+        options = None if mask.all() else {"reset_mask": mask}
+        obs, _ = self._envs.vector.reset(seed=[seed or 0 for seed in self._row_seeds], options=options)  # type: ignore[arg-type]
+        self._elapsed[mask] = 0
+        self._see(obs)
+
+    def step(self, actions: Array) -> list[Episode]:
+        """Apply one action per row, and return the episodes that this ended."""
+        if self._simulation:
+            self._note("states", self._simulation.batch.state)
+        shaped = actions.reshape(self._envs.vector.action_space.shape or ())
+        obs, rewards, terminated, truncated, info = self._envs.vector.step(shaped)
+        self._note("actions", actions)
+        self._note("rewards", rewards)
+        self._elapsed += 1
+        self._see(obs)
+        ended = terminated | truncated | self._policy.finished()
+        if not ended.any():
+            return []
+        rows = [row for row in np.flatnonzero(ended).tolist() if self._row_seeds[row] is not None]
+        episodes = [self._episode(row, bool(terminated[row]), info) for row in rows]
+        self.restart(ended)
+        return episodes
+
+    def _see(self, obs: Any) -> None:
+        self.obs: Obs = named_parts(obs)
+        for key, value in self.obs.items():
+            self._note(("obs", key), value)
+
+    def _note(self, name: str | tuple[str, str], values: Array) -> None:
+        if name not in self._tracks:
+            self._tracks[name] = np.empty(
+                (len(values), self._envs.horizon + 1, *values.shape[1:]), values.dtype
+            )
+        self._tracks[name][self._rows, self._elapsed] = values
+
+    def _episode(self, row: int, terminated: bool, info: dict[str, Any]) -> Episode:
+        length = self._elapsed[row]
+        flag = info.get("is_success", info.get("success"))
+        measures = self._envs.simulation.measures() if self._envs.simulation else {}
+        return Episode(
+            obs={key: self._tracks["obs", key][row, : length + 1].copy() for key in self.obs},
+            actions=self._tracks["actions"][row, :length].copy(),
+            rewards=self._tracks["rewards"][row, :length].copy(),
+            terminated=terminated,
+            success=None if flag is None else bool(flag[row]),
+            seed=self._row_seeds[row],
+            source=self._policy.source,
+            states=self._tracks["states"][row, :length].copy() if self._simulation else None,
+            outcome=str(info["outcome"][row]) if self._envs.simulation else None,
+            measures={name: float(values[row]) for name, values in measures.items()},
+        )
+
+
+def play(
+    envs: TaskEnvs, policy: Policy, seeds: Sequence[int], keep_states: bool = False
+) -> Iterator[Episode]:
+    """One episode for each seed, in the order of the seeds, so that short ones are not favoured."""
+    rollout = Rollout(envs, policy, seeds, keep_states)
+    ready: dict[int | None, Episode] = {}
+    for seed in seeds:
+        while seed not in ready:
+            ready |= {episode.seed: episode for episode in rollout.step(policy.act(rollout.obs))}
+        yield ready.pop(seed)
