@@ -1,0 +1,53 @@
+defaults:
+  - _self_
+  - stage: all
+  - task: auto
+  - demonstrator: operator
+  - cloning: default
+  - learner: ddpg
+  - reward: progress
+  - training: default
+  - viewer: auto
+  - report: default
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+demos: null # A demo file. Unset: the task's shipped file, or a new one for record and import.
+policy: null # A policy.pt: what eval runs, or what irl starts from.
+source: null # What import reads.
+out: outputs/${run_name:} # The run's folder.
+seed: 0
+episodes: null # How many to evaluate (200) or to record (20).
+steps: 60000 # The budget of environment steps.
+max_demos: null # Train on the first N kept episodes only.
+video: false # Whether eval writes MP4 files.
+device: cpu # cpu, cuda or auto
+
+hydra:
+  job:
+    chdir: false
+  # The run's folder is made only once its input has been checked.
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${out}
+    subdir: ${hydra.job.num}
+  help:
+    app_name: pipeline
+    template: |
+      Teach a robot by showing it: demos -> cloning -> inverse RL -> evaluation.
+
+        python -m pipeline                      clone, run IRL and compare, on the plate task
+        python -m pipeline stage=irl task=pour  learn a reward and a policy; clones first
+        python -m pipeline stage=bc             clone only
+        python -m pipeline stage=eval policy=outputs/<run>/policy.pt
+        python -m pipeline stage=record task=pour demos=demos/mine.hdf5
+        python -m pipeline stage=import source=theirs.npz task=gym task.id=Pendulum-v1
+        python -m pipeline -m stage=irl task=plate,pour seed=0,1,2
+
+      Choose one of each:
+
+      $APP_CONFIG_GROUPS
+      Common settings: demos, policy, source, out, seed, episodes, steps, max_demos, device.
+      Add `--cfg job` to a command to see all of its settings.

@@ -1,0 +1,6 @@
+# A clean script, which shows that the task can be solved.
+_target_: pipeline.demonstrators.scripted.Scripted
+name: expert
+drift: 0
+slowest_pace: 1
+pause_chance: 0

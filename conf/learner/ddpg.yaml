@@ -1,0 +1,14 @@
+# Plain DDPG is critics=1 target_noise=0 actor_delay=1. TD3 is pessimism=1.
+_target_: pipeline.learners.ddpg.DdpgSettings
+hidden: 128 # Width of each critic's two hidden layers.
+critics: 2
+pessimism: 0 # The target takes the critics' mean at 0, and their minimum at 1.
+target_noise: 0.1 # Smooths the target's action.
+actor_delay: 2 # Critic updates for each update of the actor and the targets.
+target_rate: 0.04
+critic_lr: 1e-3
+actor_lr: 3e-4
+warmup_updates: 500 # The actor waits for this many critic updates.
+cloning_weight: 1 # Pull towards the starting policy's actions, against a value scaled to 1.
+feature_penalty: 1e-3 # As in cloning.
+averaging_rate: 0.005 # The saved policy is this running average of the actor.

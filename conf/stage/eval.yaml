@@ -1,0 +1,5 @@
+_target_: pipeline.stages.evaluate.run
+task: ${task}
+policy: ${policy}
+episodes: ${episodes}
+seed: ${seed}

@@ -1,0 +1,4 @@
+_target_: pipeline.stages.import_demos.run
+task: ${task}
+source: ${source}
+demos: ${demos}

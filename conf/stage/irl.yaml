@@ -1,0 +1,13 @@
+_target_: pipeline.stages.irl.run
+task: ${task}
+demos: ${demos}
+max_demos: ${max_demos}
+policy: ${policy}
+cloning: ${cloning}
+learner: ${learner}
+reward: ${reward}
+training: ${training}
+steps: ${steps}
+episodes: ${episodes}
+seed: ${seed}
+device: ${device}

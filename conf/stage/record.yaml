@@ -1,0 +1,6 @@
+_target_: pipeline.stages.record.run
+task: ${task}
+demonstrator: ${demonstrator}
+demos: ${demos}
+episodes: ${episodes}
+seed: ${seed}

@@ -1,0 +1,54 @@
+"""The folder in which a run leaves its results."""
+
+import csv
+import json
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pipeline.data.files import written_aside
+from pipeline.errors import InputError
+
+
+def new_run_name() -> str:
+    """Sorts by time, and differs between runs that start in the same second."""
+    return f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:4]}"
+
+
+class RunFolder:
+    """Nothing is created before `open`, so a run that is refused leaves nothing behind."""
+
+    def __init__(self, path: Path, config_yaml: str) -> None:
+        self.path = path
+        self._config_yaml = config_yaml
+        self._started = time.perf_counter()
+
+    @property
+    def elapsed_seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def open(self) -> None:
+        """Claim the folder. Stages call this once their input is checked, and before any long work."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            with (self.path / "config.yaml").open("x", encoding="utf-8") as file:
+                file.write(self._config_yaml)
+        except FileExistsError:
+            raise InputError(f"{self.path} already holds a run: choose another out=") from None
+
+    def write_metrics(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        columns = list(dict.fromkeys(name for row in rows for name in row))
+        with (
+            written_aside(self.path / "metrics.csv") as scratch,
+            scratch.open("w", newline="", encoding="utf-8") as file,
+        ):
+            writer = csv.DictWriter(file, columns)
+            writer.writeheader()
+            writer.writerows(rows)
+
+    def write_result(self, result: Mapping[str, Any]) -> None:
+        text = json.dumps({**result, "wall_seconds": round(self.elapsed_seconds, 2)}, indent=2)
+        with written_aside(self.path / "result.json") as scratch:
+            scratch.write_text(text + "\n", encoding="utf-8")

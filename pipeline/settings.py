@@ -1,0 +1,48 @@
+"""Turn a composed configuration into objects, checking every value on the way."""
+
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any, TypeAlias, get_type_hints
+
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
+
+from pipeline.errors import InputError
+from pipeline.seeds import MAX_SEED
+
+UserPath: TypeAlias = Annotated[Path, AfterValidator(Path.expanduser)]
+Seed: TypeAlias = Annotated[int, Field(ge=0, le=MAX_SEED)]
+EpisodeCount: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
+StepCount: TypeAlias = Annotated[int, Field(gt=0, le=100_000_000)]
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+Width: TypeAlias = Annotated[int, Field(gt=0, le=8192)]
+
+
+def build(node: Mapping[str, Any], prefix: str = "", **given: Any) -> Any:
+    """Call the node's `_target_` with its other entries, each checked against the annotations."""
+    target = resolve_name(node["_target_"])
+    hints = get_type_hints(target, include_extras=True)
+    arguments = dict(given)
+    for name, value in node.items():
+        if name == "_target_":
+            continue
+        if name not in inspect.signature(target).parameters:
+            raise InputError(f"there is no setting {prefix}{name}")
+        if isinstance(value, Mapping) and "_target_" in value:
+            arguments[name] = build(value, f"{prefix}{name}.")
+        else:
+            arguments[name] = checked(f"{prefix}{name}", value, hints[name])
+    return target(**arguments)
+
+
+def checked(name: str, value: Any, annotation: Any) -> Any:
+    config = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+    try:
+        return TypeAdapter(annotation, config=config).validate_python(value)
+    except ValidationError as error:
+        if value is None:
+            raise InputError(f"this stage needs {name}=") from error
+        raise InputError(
+            f"{name}={value}: {error.errors()[0]['msg'].replace('Input should', 'should')}"
+        ) from error

@@ -1,0 +1,36 @@
+"""stage=bc: clone the demos."""
+
+from pipeline.data.task import TaskChoice
+from pipeline.learners.bc import CloningSettings
+from pipeline.learners.policies import TrainedPolicy
+from pipeline.run_folder import RunFolder
+from pipeline.settings import EpisodeCount, Seed, UserPath
+from pipeline.stages.inputs import Device, load_lesson, prepare_torch
+from pipeline.stages.summary import conclude, suggest
+from pipeline.training.checkpoints import save_checkpoint
+from pipeline.training.evaluation import evaluate
+from pipeline.training.offline import clone
+
+
+def run(
+    folder: RunFolder,
+    task: TaskChoice,
+    demos: UserPath | None,
+    max_demos: EpisodeCount | None,
+    cloning: CloningSettings,
+    episodes: EpisodeCount | None,
+    seed: Seed,
+    device: Device,
+) -> None:
+    lesson = load_lesson(task, None, demos, max_demos)
+    record = lesson.probe.record
+    torch_device = prepare_torch(device, seed)
+    folder.open()
+
+    actor, metrics = clone(lesson.demos, cloning, torch_device)
+    save_checkpoint(folder.path / "policy.pt", actor, record)
+    folder.write_metrics(metrics)
+
+    evaluation = evaluate(record.task, lambda _: TrainedPolicy(actor, record.spaces), episodes, seed)
+    conclude(folder, {"cloning": evaluation}, env_steps=0)
+    suggest("stage=irl", policy=folder.path / "policy.pt", **({"demos": demos} if demos else {}))

@@ -1,0 +1,57 @@
+"""Load and check what the training stages start from, before any work is done."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from pathlib import Path
+from statistics import median
+from typing import Literal, TypeAlias
+
+import torch
+
+from pipeline.data.hdf5 import read_demos
+from pipeline.data.locations import demos_to_read
+from pipeline.data.task import Task, TaskChoice
+from pipeline.data.trajectory import Trajectory, without_pauses
+from pipeline.envs.task import TaskEnvs, make
+from pipeline.errors import InputError
+
+Device: TypeAlias = Literal["cpu", "cuda", "auto"]
+_HORIZON_MARGIN = 1.25
+
+
+@dataclass(frozen=True)
+class Lesson:
+    probe: TaskEnvs
+    """One environment of the task, with a horizon that fits the demos."""
+    demos: list[Trajectory]
+    scripted: bool
+
+
+def load_lesson(
+    choice: TaskChoice, policy_task: Task | None, demos: Path | None, max_demos: int | None
+) -> Lesson:
+    task = choice.resolve(policy_task)
+    path = demos_to_read(demos, task)
+    file = read_demos(path)
+    if policy_task is None and file.record.task.id == task.id:
+        task = choice.resolve(file.record.task)
+    probe = make(task, 1)
+    probe.record.require_match(file.record, path)
+    episodes = file.kept[:max_demos]
+    if not episodes:
+        raise InputError(f"{path} holds no kept episode to learn from")
+    trajectories = without_pauses([Trajectory.of(episode, probe.record.spaces) for episode in episodes])
+    needed = ceil(_HORIZON_MARGIN * median(map(len, trajectories)))
+    # Another environment's time limit is part of its definition.
+    if probe.simulation and task.horizon is None and needed > probe.horizon:
+        probe = make(replace(task, horizon=needed), 1)
+    return Lesson(probe, trajectories, all(episode.source == "scripted" for episode in episodes))
+
+
+def prepare_torch(device: Device, seed: int) -> str:
+    """Seed torch, and return the device to train on."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("device=cuda, but torch finds no CUDA device")
+    torch.set_num_threads(1)  # More threads do not speed up networks this small, and change the sums.
+    torch.manual_seed(seed)
+    return "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"

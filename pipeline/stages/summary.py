@@ -1,0 +1,47 @@
+"""How a run ends: result.json, a table, and what to type next."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.table import Table
+
+from pipeline.console import console
+from pipeline.run_folder import RunFolder
+from pipeline.training.evaluation import Evaluation
+
+
+def conclude(folder: RunFolder, evaluations: dict[str, Evaluation], **entries: Any) -> None:
+    """The last evaluation is the run's result, and any others were played from the same starts."""
+    *others, final = evaluations
+    compared = {"compared": {name: evaluations[name].result() for name in others}} if others else {}
+    folder.write_result(evaluations[final].result() | entries | compared)
+    console.print(_table(evaluations))
+    console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
+
+
+def suggest(settings: str, **paths: Path) -> None:
+    quoted = (shlex.quote(f"{name}={path}") for name, path in paths.items())
+    console.print(f"Next: python -m pipeline {settings} {' '.join(quoted)}")
+
+
+def _table(evaluations: dict[str, Evaluation]) -> Table:
+    rows = {name: _cells(evaluation) for name, evaluation in evaluations.items()}
+    episodes = next(iter(evaluations.values())).episodes
+    table = Table(f"{episodes} episodes", *next(iter(rows.values())), box=box.SIMPLE_HEAD)
+    for name, cells in rows.items():
+        table.add_row(name, *cells.values())
+    return table
+
+
+def _cells(evaluation: Evaluation) -> dict[str, str]:
+    if evaluation.success_interval is None:
+        return {"mean return": f"{evaluation.mean_return:.1f}"}
+    low, high = evaluation.success_interval
+    return {
+        "success": f"{evaluation.success_rate:.1%}",
+        "95% interval": f"{100 * low:.1f}-{high:.1%}",
+        **{name.replace("_", " "): f"{value:.1%}" for name, value in evaluation.measures.items()},
+        "failures": ", ".join(f"{count} {cause}" for cause, count in evaluation.failures.items()) or "none",
+    }

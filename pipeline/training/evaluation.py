@@ -1,0 +1,79 @@
+"""Run a policy on unseen starts, and sum up how it did."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from math import sqrt
+from statistics import NormalDist, fmean
+from typing import Any
+
+from pipeline.console import tracked
+from pipeline.data.episode import Episode
+from pipeline.data.task import Task
+from pipeline.envs.task import TaskEnvs, make
+from pipeline.rollout import Policy, play
+from pipeline.seeds import Purpose, episode_seeds
+
+DEFAULT_EPISODES = 200
+_MOST_ENVS = 50
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    episodes: int
+    mean_return: float
+    success_rate: float | None
+    """None for a task that does not report success."""
+    success_interval: tuple[float, float] | None
+    failures: dict[str, int]
+    """Episodes by cause, the commonest first."""
+    measures: dict[str, float]
+    """Means of the task's further figures at the last step."""
+
+    def result(self) -> dict[str, Any]:
+        """The entries of result.json that apply."""
+        entries = asdict(self)
+        entries |= entries.pop("measures")
+        return {name: value for name, value in entries.items() if value is not None}
+
+
+def evaluate(
+    task: Task,
+    make_policy: Callable[[TaskEnvs], Policy],
+    episodes: int | None,
+    seed: int,
+    label: str = "evaluating",
+) -> Evaluation:
+    """The same task and seed give the same starts, none of which recording or training can draw."""
+    count = episodes or DEFAULT_EPISODES
+    envs = make(task, min(count, _MOST_ENVS))
+    played = play(envs, make_policy(envs), episode_seeds(Purpose.EVALUATE, seed)[:count])
+    return summarise(tracked(played, label, count))
+
+
+def summarise(episodes: Iterable[Episode]) -> Evaluation:
+    returns, flags, measures = [], [], []
+    failures: Counter[str] = Counter()
+    for episode in episodes:
+        returns.append(float(episode.rewards.sum()))
+        flags.append(episode.success)
+        measures.append(episode.measures)
+        if episode.success is False:
+            failures[episode.outcome or "unfinished"] += 1
+    judged = any(flag is not None for flag in flags)
+    return Evaluation(
+        episodes=len(returns),
+        mean_return=fmean(returns),
+        success_rate=flags.count(True) / len(flags) if judged else None,
+        success_interval=wilson_interval(flags.count(True), len(flags)) if judged else None,
+        failures=dict(failures.most_common()),
+        measures={name: fmean(figures[name] for figures in measures) for name in measures[0]},
+    )
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of a success rate."""
+    z = NormalDist().inv_cdf(0.975)
+    centre = (successes + z**2 / 2) / (trials + z**2)
+    spread = z * sqrt(successes * (trials - successes) / trials + z**2 / 4) / (trials + z**2)
+    return max(centre - spread, 0.0), min(centre + spread, 1.0)
