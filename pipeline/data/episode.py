@@ -42,6 +42,12 @@ class Episode:
             return "has no steps"
         if self.rewards.shape != (steps,):
             return f"has rewards of shape {self.rewards.shape}, where {(steps,)} is expected"
+        if not np.issubdtype(self.rewards.dtype, np.number):
+            return "has rewards that are not numbers"
+        if self.driven is not None and (self.driven.shape != (steps,) or self.driven.dtype != bool):
+            return f"has a `driven` mask that is not {steps} booleans"
+        if self.states is not None and (self.states.shape[:-1] != (steps,) or self.states.dtype.kind != "f"):
+            return f"has states that are not {steps} rows of numbers"
         expected = {
             f"observation {key!r}": (self.obs[key], (steps + 1, *shape))
             for key, shape in spaces.obs_shapes.items()

@@ -1,9 +1,11 @@
 """Telling what a user's file is, and writing ours so that a crash loses nothing."""
 
+import glob
 import os
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -43,5 +45,23 @@ def written_aside(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+        sync_folder(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch(path: Path) -> None:
+    """Remove what killed writers of `path` left behind. The caller must be its only writer."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+        scratch.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a rename or removal outlast a power cut, on the file systems that can."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

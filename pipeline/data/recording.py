@@ -1,0 +1,149 @@
+"""Add episodes to a demo file one at a time, so that no crash loses one."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from pipeline.console import console
+from pipeline.data import hdf5
+from pipeline.data.episode import Episode
+from pipeline.data.files import remove_scratch, sync_folder
+from pipeline.data.task import TaskRecord
+from pipeline.errors import InputError
+
+
+class Recording:
+    """The only writer of a demo file, new or existing, for the length of a `with` block.
+
+    Each episode goes into a side file of its own, so a save costs the same however many came before.
+    """
+
+    def __init__(self, path: Path, record: TaskRecord) -> None:
+        self.path = path
+        self._real_path = path.resolve()  # Two names for one file share its lock, and a link stays a link.
+        self._record = record
+        self._labels: list[tuple[int | None, bool | None]] = []
+        """The seed and success of every episode in the file."""
+        self._added: list[Path] = []
+
+    @property
+    def kept(self) -> int:
+        return len(self._labels) - self.failed
+
+    @property
+    def failed(self) -> int:
+        return sum(success is False for _, success in self._labels)
+
+    @property
+    def seeds(self) -> set[int]:
+        return {seed for seed, _ in self._labels if seed is not None}
+
+    def __enter__(self) -> Self:
+        if self.path.exists():
+            self._require_same_task()  # Before a lock file appears beside something that is not ours.
+        with ExitStack() as stack, _explained(f"cannot record into {self.path}"):
+            self._real_path.parent.mkdir(parents=True, exist_ok=True)
+            lock_file = self._real_path.with_name(f".{self._real_path.name}.lock")
+            try:
+                stack.enter_context(FileLock(lock_file, blocking=False, thread_local=False))
+            except Timeout:
+                raise InputError(
+                    f"another recorder is writing {self.path}: close it, or choose another demos="
+                ) from None
+            if not self.path.exists():
+                hdf5.write_demos(self._real_path, self._record, [])
+            if not os.access(self.path, os.W_OK):
+                raise InputError(f"{self.path} is read-only: choose another demos=")
+            self._labels = [(episode.seed, episode.success) for episode in self._require_same_task().episodes]
+            self._merge()
+            self._new_side_files = hdf5.new_side_files(self.path)
+            self._lock = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._added.clear()
+            self._merge()
+
+    def add(self, episode: Episode) -> None:
+        """The episode is on disk when this returns. After an InputError, the recording is as it was."""
+        if fault := episode.fault(self._record.spaces):
+            raise InputError(f"the episode was not saved: it {fault}")
+        side = next(self._new_side_files)
+        with _uninterrupted(), _explained(f"the episode was not saved in {self.path}"):
+            hdf5.write_side_file(side, self._record, episode)
+            sync_folder(self._real_path.parent)  # The side folder may be new.
+            self._added.append(side)
+            self._labels.append((episode.seed, episode.success))
+
+    def undo(self) -> Episode | None:
+        """Remove and return the last episode added. Those of earlier recordings stay."""
+        if not self._added:
+            return None
+        with _uninterrupted(), _explained(f"the episode was not removed from {self.path}"):
+            side = self._added[-1]
+            (episode,) = hdf5.read_demos(side).episodes
+            side.unlink()
+            sync_folder(side.parent)
+            self._added.pop()
+            self._labels.pop()
+        return episode
+
+    def _require_same_task(self) -> hdf5.DemoFile:
+        file = hdf5.read_demos(self.path)
+        self._record.require_match(file.record, self.path)
+        for setting in ("variant", "kwargs"):
+            stored, wanted = getattr(file.record.task, setting), getattr(self._record.task, setting)
+            if stored != wanted:
+                raise InputError(
+                    f"{self.path} was recorded with task.{setting}={stored}, not {wanted}: "
+                    "choose another demos="
+                )
+        return file
+
+    def _merge(self) -> None:
+        folder = hdf5.side_folder(self.path)
+        with _uninterrupted():
+            try:
+                remove_scratch(self._real_path)
+                hdf5.merge_side_files(self._real_path)
+            except OSError as error:
+                console.print(
+                    f"Could not merge ({error.strerror or error}). Nothing is lost: keep {folder} beside "
+                    "the file, and the next recording will merge it."
+                )
+                return
+            for scratch in folder.glob(".*.partial"):
+                scratch.unlink()
+            with suppress(OSError):
+                folder.rmdir()
+
+
+@contextmanager
+def _explained(consequence: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{consequence}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back until the block ends. Inside h5py's finalisers it would be swallowed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if held:
+            signal.raise_signal(signal.SIGINT)
