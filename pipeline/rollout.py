@@ -11,6 +11,10 @@ from pipeline.data.episode import Episode
 from pipeline.data.spaces import named_parts
 from pipeline.envs.task import TaskEnvs
 
+NO_TIME_LIMIT = 2**62
+"""A horizon that is never reached."""
+_FIRST_ROOM = 256  # Steps. Tracks grow from here, since a person's episode has no time limit.
+
 
 class Policy(ABC):
     """Acts in several environments at once, one row each."""
@@ -39,39 +43,71 @@ class Rollout:
         self._envs, self._policy, self._seeds = envs, policy, iter(seeds)
         count = envs.vector.num_envs
         self._rows = np.arange(count)
-        self._elapsed = np.zeros(count, int)
+        self.elapsed = np.zeros(count, int)
         self._row_seeds: list[int | None] = [None] * count
         self._simulation = envs.simulation if keep_states else None
         self._tracks: dict[str | tuple[str, str], Array] = {}
-        self.restart(np.ones(count, bool))
+        self._terminated: Array = np.zeros(count, bool)
+        self._info: dict[str, Any] = {}
+        self.restart()
 
-    def restart(self, mask: Array) -> None:
-        """Begin new episodes in these rows. Once the seeds run out, rows idle unrecorded."""
+    def restart(self, mask: Array | None = None) -> None:
+        """Begin new episodes in these rows, or in all. Once the seeds run out, rows idle unrecorded."""
+        mask = np.ones(len(self._rows), bool) if mask is None else mask
         for row in np.flatnonzero(mask).tolist():
             self._row_seeds[row] = seed = next(self._seeds, None)
             self._policy.begin(row, seed or 0)
         options = None if mask.all() else {"reset_mask": mask}
         obs, _ = self._envs.vector.reset(seed=[seed or 0 for seed in self._row_seeds], options=options)  # type: ignore[arg-type]
-        self._elapsed[mask] = 0
+        self.elapsed[mask] = 0
         self._see(obs)
 
     def step(self, actions: Array) -> list[Episode]:
-        """Apply one action per row, and return the episodes that this ended."""
-        if self._simulation:
-            self._note("states", self._simulation.batch.state)
-        shaped = actions.reshape(self._envs.vector.action_space.shape or ())
-        obs, rewards, terminated, truncated, info = self._envs.vector.step(shaped)
-        self._note("actions", actions)
-        self._note("rewards", rewards)
-        self._elapsed += 1
-        self._see(obs)
-        ended = terminated | truncated | self._policy.finished()
+        """Apply one action per row, return the episodes that this ended, and begin the next ones."""
+        ended = self.advance(actions)
         if not ended.any():
             return []
         rows = [row for row in np.flatnonzero(ended).tolist() if self._row_seeds[row] is not None]
-        episodes = [self._episode(row, bool(terminated[row]), info) for row in rows]
+        episodes = [self.episode(row) for row in rows]
         self.restart(ended)
         return episodes
+
+    def advance(self, actions: Array) -> Array:
+        """Apply one action per row, and return the rows that ended. They stay as they are until `restart`."""
+        if self._simulation:
+            self._note("states", self._simulation.batch.state)
+        shaped = actions.reshape(self._envs.vector.action_space.shape or ())
+        obs, rewards, self._terminated, truncated, self._info = self._envs.vector.step(shaped)
+        self._note("actions", actions)
+        self._note("rewards", rewards)
+        self.elapsed += 1
+        self._see(obs)
+        ended: Array = self._terminated | truncated | self._policy.finished()
+        return ended
+
+    def verdict(self, row: int) -> tuple[bool | None, str | None]:
+        """The success flag and the outcome after this row's last step, where the task gives them."""
+        flag = self._info.get("is_success", self._info.get("success"))
+        outcome = str(self._info["outcome"][row]) if self._envs.simulation else None
+        return None if flag is None else bool(flag[row]), outcome
+
+    def episode(self, row: int) -> Episode:
+        """This row's episode so far, which must have a step."""
+        length = self.elapsed[row]
+        success, outcome = self.verdict(row)
+        measures = self._envs.simulation.measures() if self._envs.simulation else {}
+        return Episode(
+            obs={key: self._tracks["obs", key][row, : length + 1].copy() for key in self.obs},
+            actions=self._tracks["actions"][row, :length].copy(),
+            rewards=self._tracks["rewards"][row, :length].copy(),
+            terminated=bool(self._terminated[row]),
+            success=success,
+            seed=self._row_seeds[row],
+            source=self._policy.source,
+            states=self._tracks["states"][row, :length].copy() if self._simulation else None,
+            outcome=outcome,
+            measures={name: float(values[row]) for name, values in measures.items()},
+        )
 
     def _see(self, obs: Any) -> None:
         self.obs: Obs = named_parts(obs)
@@ -80,27 +116,11 @@ class Rollout:
 
     def _note(self, name: str | tuple[str, str], values: Array) -> None:
         if name not in self._tracks:
-            self._tracks[name] = np.empty(
-                (len(values), self._envs.horizon + 1, *values.shape[1:]), values.dtype
-            )
-        self._tracks[name][self._rows, self._elapsed] = values
-
-    def _episode(self, row: int, terminated: bool, info: dict[str, Any]) -> Episode:
-        length = self._elapsed[row]
-        flag = info.get("is_success", info.get("success"))
-        measures = self._envs.simulation.measures() if self._envs.simulation else {}
-        return Episode(
-            obs={key: self._tracks["obs", key][row, : length + 1].copy() for key in self.obs},
-            actions=self._tracks["actions"][row, :length].copy(),
-            rewards=self._tracks["rewards"][row, :length].copy(),
-            terminated=terminated,
-            success=None if flag is None else bool(flag[row]),
-            seed=self._row_seeds[row],
-            source=self._policy.source,
-            states=self._tracks["states"][row, :length].copy() if self._simulation else None,
-            outcome=str(info["outcome"][row]) if self._envs.simulation else None,
-            measures={name: float(values[row]) for name, values in measures.items()},
-        )
+            room = min(self._envs.horizon, _FIRST_ROOM) + 1
+            self._tracks[name] = np.empty((len(values), room, *values.shape[1:]), values.dtype)
+        elif self.elapsed.max() == self._tracks[name].shape[1]:
+            self._tracks[name] = np.concatenate([self._tracks[name]] * 2, 1)
+        self._tracks[name][self._rows, self.elapsed] = values
 
 
 def play(

@@ -4,3 +4,5 @@ demonstrator: ${demonstrator}
 demos: ${demos}
 episodes: ${episodes}
 seed: ${seed}
+policy: ${policy}
+viewer: ${viewer}

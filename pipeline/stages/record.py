@@ -1,16 +1,22 @@
-"""stage=record: let a demonstrator show the task."""
+"""stage=record: let a script or a person show the task, adding to the file if it exists."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 from pipeline.console import console, progress_bar
-from pipeline.data.episode import Episode
-from pipeline.data.hdf5 import write_demos
 from pipeline.data.locations import demos_to_write
+from pipeline.data.recording import Recording
 from pipeline.data.task import TaskChoice
+from pipeline.demonstrators.device import Device
 from pipeline.demonstrators.scripted import Scripted
-from pipeline.envs.task import make
+from pipeline.display.viewer.launch import Viewer
+from pipeline.display.viewer.scene import Scene
+from pipeline.display.viewer.teaching import Teaching
+from pipeline.envs.task import TaskEnvs, make
 from pipeline.errors import InputError
-from pipeline.rollout import play
+from pipeline.rollout import NO_TIME_LIMIT, Policy, play
 from pipeline.run_folder import RunFolder
 from pipeline.seeds import Purpose, episode_seeds
 from pipeline.settings import EpisodeCount, Seed, UserPath
@@ -24,38 +30,87 @@ _ATTEMPTS_PER_DEMO = 50
 def run(
     folder: RunFolder,
     task: TaskChoice,
-    demonstrator: Scripted,
+    demonstrator: Scripted | Device,
     demos: UserPath | None,
     episodes: EpisodeCount | None,
     seed: Seed,
+    policy: UserPath | None,
+    viewer: Viewer,
 ) -> None:
-    probe = make(task.resolve(), 1)
-    chosen, wanted = probe.record.task, episodes or DEFAULT_EPISODES
-    path = demos_to_write(demos, chosen)
-    if path.exists():
-        raise InputError(f"{path} exists already: choose another demos=")
-    envs = make(replace(chosen, horizon=_TIME_ALLOWANCE * probe.horizon), min(wanted, 16))
-    policy = demonstrator.policy(envs, stops=True)
-    folder.open()
+    corrected = None
+    if policy is None:
+        probe = make(task.resolve(), 1)
+    elif isinstance(demonstrator, Device):
+        from pipeline.stages.view import load_policy  # Only corrections wait for torch to load.
 
-    attempts: list[Episode] = []
-    kept = 0
-    with progress_bar("recording", wanted) as advance:
-        for episode in play(
-            envs, policy, episode_seeds(Purpose.RECORD, seed)[: _ATTEMPTS_PER_DEMO * wanted], keep_states=True
-        ):
-            attempts.append(episode)
-            kept += bool(episode.success)
-            advance(bool(episode.success))
-            if kept == wanted:
-                break
-    write_demos(path, probe.record, attempts)
-    folder.write_result({"episodes": kept, "failed": len(attempts) - kept, "demos": str(path)})
+        probe, corrected = load_policy(task, policy)
+    else:
+        raise InputError("policy= is for a person to correct: add demonstrator=keyboard")
+    path, wanted = demos_to_write(demos, probe.record.task), episodes or DEFAULT_EPISODES
+    if isinstance(demonstrator, Device):
+        _by_hand(folder, probe, demonstrator, corrected, viewer, path, wanted, seed)
+    else:
+        _by_script(folder, probe, demonstrator, path, wanted, seed)
+
+
+def _by_script(
+    folder: RunFolder, probe: TaskEnvs, script: Scripted, path: Path, wanted: int, seed: int
+) -> None:
+    envs = make(replace(probe.record.task, horizon=_TIME_ALLOWANCE * probe.horizon), min(wanted, 16))
+    policy = script.policy(envs, stops=True)
+    with Recording(path, probe.record) as recording:
+        folder.open()
+        seeds = list(islice(_unused_seeds(recording, seed), _ATTEMPTS_PER_DEMO * wanted))
+        kept = failed = 0
+        with progress_bar("recording", wanted) as advance:
+            for episode in play(envs, policy, seeds, keep_states=True):
+                recording.add(episode)
+                kept, failed = kept + bool(episode.success), failed + (not episode.success)
+                advance(bool(episode.success))
+                if kept == wanted:
+                    break
+    folder.write_result({"episodes": kept, "failed": failed, "demos": str(path)})
     if kept < wanted:
         raise InputError(
-            f"the demonstrator succeeded in only {kept} of {len(attempts)} attempts, which are in {path}"
+            f"the demonstrator succeeded in only {kept} of {kept + failed} attempts, which are in {path}"
         )
-    console.print(
-        f"Saved {kept} scripted demos, and {len(attempts) - kept} attempts labelled as failed, in {path}"
-    )
-    suggest(chosen.override, demos=path)
+    _report(recording, kept, failed, "scripted demos")
+    suggest(probe.record.task.override, demos=path)
+
+
+def _by_hand(
+    folder: RunFolder,
+    probe: TaskEnvs,
+    device: Device,
+    corrected: Policy | None,
+    viewer: Viewer,
+    path: Path,
+    wanted: int,
+    seed: int,
+) -> None:
+    task = probe.record.task
+    envs = make(replace(task, horizon=NO_TIME_LIMIT), 1)
+    scene = Scene(envs)
+    if scene.landmarks is None:
+        raise InputError(f"{task.id} cannot be driven by hand: only plate, pour and the Fetch tasks can")
+    viewer = viewer.checked()
+    with device.connect() as read_device, Recording(path, probe.record) as recording:
+        folder.open()
+        teaching = Teaching(envs, scene, device, corrected, recording, _unused_seeds(recording, seed), wanted)
+        viewer.run(teaching, read_device)
+    kept, failed = teaching.saved.count(True), teaching.saved.count(False)
+    folder.write_result({"episodes": kept, "failed": failed, "demos": str(path)})
+    _report(recording, kept, failed, "corrections" if corrected else "demos")
+    if recording.kept:
+        suggest(task.override, demos=path)
+
+
+def _unused_seeds(recording: Recording, seed: int) -> Iterator[int]:
+    used = recording.seeds
+    return (candidate for candidate in episode_seeds(Purpose.RECORD, seed) if candidate not in used)
+
+
+def _report(recording: Recording, kept: int, failed: int, kind: str) -> None:
+    console.print(f"Saved {kept} {kind}, and {failed} attempts labelled as failed, in {recording.path}")
+    if recording.kept > kept:
+        console.print(f"With those from before, it holds {recording.kept} kept episodes")

@@ -1,0 +1,5 @@
+_target_: pipeline.stages.replay.run
+task: ${task}
+demos: ${demos}
+viewer: ${viewer}
+episodes: ${episodes}

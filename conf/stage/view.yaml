@@ -1,0 +1,6 @@
+_target_: pipeline.stages.view.run
+task: ${task}
+policy: ${policy}
+viewer: ${viewer}
+episodes: ${episodes}
+seed: ${seed}

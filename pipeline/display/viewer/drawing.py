@@ -1,0 +1,45 @@
+"""What the panel and the insets share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from mujoco.studio.dear_imgui import dear_imgui as imgui
+
+WHITE, GREY = (0.95, 0.95, 0.95, 1), (0.68, 0.7, 0.74, 1)
+GREEN, RED, AMBER = (0.4, 0.92, 0.5, 1), (1, 0.5, 0.45, 1), (1, 0.8, 0.3, 1)
+MARGIN = 8  # px
+
+
+def packed(colour: Sequence[float]) -> int:
+    return int(imgui.ColorConvertFloat4ToU32(imgui.Vec4(*colour)))
+
+
+def text(words: str, colour: Sequence[float] = WHITE) -> None:
+    """Wrapped, and never read as a format string."""
+    imgui.PushStyleColor(imgui.Col.Text, packed(colour))
+    imgui.PushTextWrapPos(0)
+    imgui.TextUnformatted(words)
+    imgui.PopTextWrapPos()
+    imgui.PopStyleColor()
+
+
+@contextmanager
+def fixed_window(name: str, corner: tuple[float, float], size: tuple[float, float]) -> Iterator[None]:
+    """A window that never takes the keyboard. With a height of 0 it fits its content, or else scrolls."""
+    flags = imgui.WindowFlags
+    fixed = (
+        flags.NoTitleBar,
+        flags.NoResize,
+        flags.NoMove,
+        flags.NoNav,
+        flags.NoSavedSettings,
+        flags.NoDocking,
+    )
+    room = max(imgui.GetIO().DisplaySize.y - corner[1] - MARGIN, 1)
+    imgui.SetNextWindowPos(imgui.Vec2(*corner))
+    imgui.SetNextWindowSize(imgui.Vec2(*size))
+    imgui.SetNextWindowSizeConstraints(imgui.Vec2(0, 0), imgui.Vec2(size[0], room))
+    imgui.SetNextWindowBgAlpha(0.93)
+    imgui.Begin(name, None, sum(map(int, fixed)))
+    yield
+    imgui.End()

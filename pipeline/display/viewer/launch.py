@@ -1,0 +1,78 @@
+"""Choose a viewer, and run an activity in it."""
+
+import os
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pipeline.console import console
+from pipeline.demonstrators.device import Reader, Reading
+from pipeline.display.viewer.activity import Activity
+from pipeline.display.viewer.control_loop import ControlLoop
+from pipeline.errors import InputError
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """conf/viewer/auto.yaml explains each."""
+
+    kind: Literal["auto", "native", "browser", "none"]
+    port: Annotated[int, Field(gt=0, le=65535)] | None
+    open_tab: bool
+    speed: Annotated[float, Field(ge=0.05, le=100)]
+
+    @property
+    def wanted(self) -> bool:
+        """For a stage that can do without: by default, only if someone may be there to look."""
+        return self.kind != "none" and (self.kind != "auto" or _has_display() or sys.stdout.isatty())
+
+    def checked(self) -> "Viewer":
+        """With `auto` decided. Call this before any work: it raises InputError if no viewer can open."""
+        if self.kind == "none":
+            raise InputError("this stage needs a viewer: use viewer=auto, native or browser")
+        if self.kind == "native" or (self.kind == "auto" and _has_display()):
+            from pipeline.display.viewer.native import window_opens
+
+            if window_opens():
+                return replace(self, kind="native")
+            if self.kind == "native":
+                raise InputError(
+                    "cannot open a window, which needs a display with OpenGL: use viewer=browser"
+                )
+            console.print("No window with OpenGL opens on this display, so the browser is used.")
+        from pipeline.display.viewer.browser import require_free_port
+
+        require_free_port(self.port)
+        return replace(self, kind="browser")
+
+    def run(self, activity: Activity, read_device: Reader = Reading) -> None:
+        """Returns when the activity finishes, or the person does: by key, by closing, or by Ctrl-C.
+
+        The window runs on the calling thread, since macOS allows windows on the main thread only.
+        """
+        from mujoco.studio.viewer_protocol import run_viewer_loop
+
+        from pipeline.display.viewer.plugin import ActivityPlugin
+
+        loop = ControlLoop(activity, self.speed)
+        parts = activity.scene.model, [ActivityPlugin(loop, read_device)], activity.title
+        if self.kind == "native":
+            from pipeline.display.viewer.native import native_viewer
+
+            viewer = native_viewer(*parts)
+        else:
+            from pipeline.display.viewer.browser import browser_viewer
+
+            viewer = browser_viewer(*parts, self.port, self.open_tab and _has_display())
+        with suppress(KeyboardInterrupt), loop:
+            run_viewer_loop(viewer)
+
+
+def _has_display() -> bool:
+    """A display forwarded over SSH does not count: it is too slow to drive by."""
+    if "SSH_CONNECTION" in os.environ:
+        return False
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))

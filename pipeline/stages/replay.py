@@ -1,0 +1,59 @@
+"""stage=replay: play recordings back, or without a viewer, check that their actions reproduce them."""
+
+from dataclasses import replace
+
+from pipeline.console import console, tracked
+from pipeline.data.episode import Episode
+from pipeline.data.hdf5 import read_demos
+from pipeline.data.locations import demos_to_read
+from pipeline.data.task import TaskChoice
+from pipeline.demonstrators.reenactment import drift, obstacle
+from pipeline.display.viewer.launch import Viewer
+from pipeline.display.viewer.playback import Playback
+from pipeline.display.viewer.scene import Scene
+from pipeline.envs.task import TaskEnvs, make
+from pipeline.errors import InputError
+from pipeline.rollout import NO_TIME_LIMIT
+from pipeline.run_folder import RunFolder
+from pipeline.settings import EpisodeCount, UserPath
+
+TOLERANCE = 1e-6
+
+
+def run(
+    folder: RunFolder, task: TaskChoice, demos: UserPath | None, viewer: Viewer, episodes: EpisodeCount | None
+) -> None:
+    path = demos_to_read(demos, task.resolve())
+    file = read_demos(path)
+    envs = make(replace(task.resolve(file.record.task), horizon=NO_TIME_LIMIT), 1)
+    envs.record.require_match(file.record, path)
+    chosen = file.episodes[:episodes]
+    if not chosen:
+        raise InputError(f"{path} holds no episode to replay")
+    for number, episode in enumerate(chosen, 1):
+        if reason := obstacle(envs, episode):
+            raise InputError(f"{path} cannot be replayed: episode {number} {reason}")
+    if not viewer.wanted:
+        _measure_drift(folder, envs, chosen)
+        return
+    playback = Playback(envs, Scene(envs), chosen)
+    viewer = viewer.checked()
+    folder.open()
+
+    viewer.run(playback)
+    folder.write_result({"episodes": len(chosen)})
+
+
+def _measure_drift(folder: RunFolder, envs: TaskEnvs, episodes: list[Episode]) -> None:
+    folder.open()
+    drifts = [drift(envs, episode) for episode in tracked(episodes, "re-simulating", len(episodes))]
+    worst, drifted = max(drifts), sum(value > TOLERANCE for value in drifts)
+    folder.write_result({"episodes": len(drifts), "drift": worst, "drifted": drifted, "drifts": drifts})
+    if drifted:
+        console.print(
+            f"{drifted} of {len(drifts)} episodes drift by more than {TOLERANCE:g}. "
+            f"The largest drift is {worst:.2g}, in episode {drifts.index(worst) + 1}"
+        )
+    else:
+        console.print(f"All {len(drifts)} episodes are reproduced. The largest drift is {worst:.2g}")
+    console.print(f"Saved in {folder.path}")

@@ -1,0 +1,59 @@
+"""stage=view: watch a saved policy in real time, from the starts that stage=eval uses."""
+
+from pathlib import Path
+
+import torch
+
+from pipeline.console import console
+from pipeline.data.task import TaskChoice
+from pipeline.display.viewer.launch import Viewer
+from pipeline.display.viewer.scene import Scene
+from pipeline.display.viewer.watching import Watching
+from pipeline.envs.task import TaskEnvs, make
+from pipeline.learners.policies import TrainedPolicy
+from pipeline.nets.frozen import FrozenReward
+from pipeline.run_folder import RunFolder
+from pipeline.seeds import Purpose, episode_seeds
+from pipeline.settings import EpisodeCount, Seed, UserPath
+from pipeline.stages.summary import conclude
+from pipeline.training.checkpoints import read_policy, read_reward
+from pipeline.training.evaluation import summarise
+
+
+def run(
+    folder: RunFolder,
+    task: TaskChoice,
+    policy: UserPath,
+    viewer: Viewer,
+    episodes: EpisodeCount | None,
+    seed: Seed,
+) -> None:
+    envs, trained = load_policy(task, policy)
+    reward = _load_reward(envs, policy.with_name("reward.pt"))
+    watching = Watching(envs, Scene(envs), trained, reward, episode_seeds(Purpose.EVALUATE, seed)[:episodes])
+    viewer = viewer.checked()
+    folder.open()
+
+    viewer.run(watching)
+    if watching.counted:
+        conclude(folder, {"policy": summarise(watching.counted)}, left_out=watching.left_out)
+    else:
+        folder.write_result({"episodes": 0, "left_out": watching.left_out})
+        console.print("No episode ran to its end untouched, so there is no tally")
+
+
+def load_policy(task: TaskChoice, path: Path) -> tuple[TaskEnvs, TrainedPolicy]:
+    """The policy, and one environment of its task."""
+    torch.set_num_threads(1)  # Idle threads would spin on the cores that the viewer needs.
+    actor, stored = read_policy(path)
+    envs = make(task.resolve(stored.task), 1)
+    envs.record.require_match(stored, path)
+    return envs, TrainedPolicy(actor, stored.spaces)
+
+
+def _load_reward(envs: TaskEnvs, path: Path) -> FrozenReward | None:
+    if not path.exists():
+        return None
+    net, stored = read_reward(path)
+    envs.record.require_match(stored, path)
+    return FrozenReward(net, stored.spaces)
