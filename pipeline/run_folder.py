@@ -4,7 +4,7 @@ import csv
 import json
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,9 @@ class RunFolder:
 
     def __init__(self, path: Path, config_yaml: str) -> None:
         self.path = path
-        self._config_yaml = config_yaml
+        self.config_yaml = config_yaml
+        self.metrics: list[Mapping[str, float]] = []
+        self._columns: list[str] = []
         self._started = time.perf_counter()
 
     @property
@@ -34,19 +36,23 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             with (self.path / "config.yaml").open("x", encoding="utf-8") as file:
-                file.write(self._config_yaml)
+                file.write(self.config_yaml)
         except FileExistsError:
             raise InputError(f"{self.path} already holds a run: choose another out=") from None
 
-    def write_metrics(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        columns = list(dict.fromkeys(name for row in rows for name in row))
-        with (
-            written_aside(self.path / "metrics.csv") as scratch,
-            scratch.open("w", newline="", encoding="utf-8") as file,
-        ):
-            writer = csv.DictWriter(file, columns)
-            writer.writeheader()
-            writer.writerows(rows)
+    def add_metrics(self, row: Mapping[str, float]) -> None:
+        """Add a row to metrics.csv at once, so that a run can be followed, and a stopped one examined."""
+        self.metrics.append(row)
+        path = self.path / "metrics.csv"
+        if new_columns := [name for name in row if name not in self._columns]:
+            self._columns += new_columns
+            with written_aside(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+                writer = csv.DictWriter(file, self._columns)
+                writer.writeheader()
+                writer.writerows(self.metrics)
+        else:
+            with path.open("a", newline="", encoding="utf-8") as file:
+                csv.DictWriter(file, self._columns).writerow(row)
 
     def write_result(self, result: Mapping[str, Any]) -> None:
         text = json.dumps({**result, "wall_seconds": round(self.elapsed_seconds, 2)}, indent=2)

@@ -12,3 +12,5 @@ steps: ${steps}
 episodes: ${episodes}
 seed: ${seed}
 device: ${device}
+report: ${report}
+test_demonstrator: true

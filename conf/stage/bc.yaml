@@ -6,3 +6,5 @@ cloning: ${cloning}
 episodes: ${episodes}
 seed: ${seed}
 device: ${device}
+report: ${report}
+demonstrator: ${demonstrator}

@@ -3,3 +3,5 @@ task: ${task}
 policy: ${policy}
 episodes: ${episodes}
 seed: ${seed}
+video: ${video}
+report: ${report}

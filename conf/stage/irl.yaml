@@ -11,3 +11,6 @@ steps: ${steps}
 episodes: ${episodes}
 seed: ${seed}
 device: ${device}
+report: ${report}
+demonstrator: ${demonstrator}
+test_demonstrator: false # The report still gives it a brief test.

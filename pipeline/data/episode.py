@@ -35,6 +35,13 @@ class Episode:
     def __len__(self) -> int:
         return len(self.actions)
 
+    @property
+    def verdict(self) -> str:
+        """How it went, in a word or two."""
+        if self.success is None:
+            return f"return {self.rewards.sum():.1f}"
+        return "success" if self.success else self.outcome or "unfinished"
+
     def fault(self, spaces: Spaces) -> str | None:
         """In words, why nothing could learn from this episode in these spaces."""
         steps = len(self)

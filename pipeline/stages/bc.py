@@ -1,11 +1,14 @@
 """stage=bc: clone the demos."""
 
 from pipeline.data.task import TaskChoice
+from pipeline.demonstrators.scripted import Scripted
+from pipeline.display.report_settings import ReportSettings
 from pipeline.learners.bc import CloningSettings
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, UserPath
 from pipeline.stages.inputs import Device, load_lesson, prepare_torch
+from pipeline.stages.reporting import Reporter, script_behind
 from pipeline.stages.summary import conclude, suggest
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.evaluation import evaluate
@@ -21,16 +24,20 @@ def run(
     episodes: EpisodeCount | None,
     seed: Seed,
     device: Device,
+    report: ReportSettings,
+    demonstrator: Scripted,
 ) -> None:
     lesson = load_lesson(task, None, demos, max_demos)
     record = lesson.probe.record
     torch_device = prepare_torch(device, seed)
+    reporter = Reporter(folder, report, lesson, demos)
     folder.open()
 
     actor, metrics = clone(lesson.demos, cloning, torch_device)
     save_checkpoint(folder.path / "policy.pt", actor, record)
-    folder.write_metrics(metrics)
+    reporter.log(metrics)
 
     evaluation = evaluate(record.task, lambda _: TrainedPolicy(actor, record.spaces), episodes, seed)
     conclude(folder, {"cloning": evaluation}, env_steps=0)
+    reporter.report({"cloning": evaluation}, seed, script_behind(lesson, demonstrator))
     suggest("stage=irl", policy=folder.path / "policy.pt", **({"demos": demos} if demos else {}))

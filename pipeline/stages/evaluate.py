@@ -1,17 +1,26 @@
 """stage=eval: test a saved policy."""
 
-from pipeline.data.task import TaskChoice
+from pipeline.console import console, progress_bar
+from pipeline.data.task import Task, TaskChoice
+from pipeline.display.report_settings import ReportSettings
+from pipeline.display.video import Shot, film
 from pipeline.envs.task import make
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, UserPath
 from pipeline.stages.summary import conclude
 from pipeline.training.checkpoints import read_policy
-from pipeline.training.evaluation import evaluate
+from pipeline.training.evaluation import Evaluation, evaluate
 
 
 def run(
-    folder: RunFolder, task: TaskChoice, policy: UserPath, episodes: EpisodeCount | None, seed: Seed
+    folder: RunFolder,
+    task: TaskChoice,
+    policy: UserPath,
+    episodes: EpisodeCount | None,
+    seed: Seed,
+    video: bool,
+    report: ReportSettings,
 ) -> None:
     actor, stored = read_policy(policy)
     record = make(task.resolve(stored.task), 1).record
@@ -20,3 +29,20 @@ def run(
 
     evaluation = evaluate(record.task, lambda _: TrainedPolicy(actor, stored.spaces), episodes, seed)
     conclude(folder, {"policy": evaluation})
+    if video:
+        _film_examples(folder, record.task, evaluation, report.videos)
+
+
+def _film_examples(folder: RunFolder, task: Task, evaluation: Evaluation, each: int) -> None:
+    videos = folder.path / "videos"
+    shots = []
+    for success, label in ((True, "_success"), (False, "_failed"), (None, "")):
+        alike = [(index, seen) for index, seen in evaluation.examples.items() if seen.success is success]
+        for index, episode in alike[:each]:
+            shots.append(Shot(task, episode.seed, episode.actions, videos / f"episode_{index}{label}.mp4"))
+    with progress_bar("filming", len(shots)) as advance:
+        for shot in shots:
+            if no_video := film(shot):
+                break
+            advance(1)
+    console.print(no_video or f"Videos: {videos}")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from pipeline.data.task import TaskChoice
 from pipeline.demonstrators.scripted import Scripted
+from pipeline.display.report_settings import ReportSettings
 from pipeline.envs.task import TaskEnvs
 from pipeline.errors import InputError
 from pipeline.learners.bc import CloningSettings
@@ -14,6 +15,7 @@ from pipeline.rollout import Policy
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, StepCount, UserPath
 from pipeline.stages.inputs import Device, load_lesson, prepare_torch
+from pipeline.stages.reporting import Reporter, script_behind
 from pipeline.stages.summary import conclude, suggest
 from pipeline.training.checkpoints import read_policy, save_checkpoint
 from pipeline.training.evaluation import evaluate
@@ -35,7 +37,9 @@ def run(
     episodes: EpisodeCount | None,
     seed: Seed,
     device: Device,
-    demonstrator: Scripted | None = None,
+    report: ReportSettings,
+    demonstrator: Scripted,
+    test_demonstrator: bool,
 ) -> None:
     actor, policy_record = read_policy(policy) if policy else (None, None)
     lesson = load_lesson(task, policy_record.task if policy_record else None, demos, max_demos)
@@ -47,27 +51,30 @@ def run(
             f"steps={steps} leaves nothing to learn from: one episode takes {lesson.probe.horizon}"
         )
     torch_device = prepare_torch(device, seed)
+    reporter = Reporter(folder, report, lesson, demos)
     folder.open()
 
     actor, metrics = (actor.to(torch_device), []) if actor else clone(lesson.demos, cloning, torch_device)
+    reporter.log(metrics)
     first_policy = TrainedPolicy(actor, record.spaces)
     ddpg = Ddpg(actor, record.spaces.action_size, learner)
     reward_model = reward.build(actor.encoder, lesson.demos, min(training.capacity, 2 * steps))
-    metrics += train(lesson.probe, ddpg, reward_model, lesson.demos, steps, seed, training)
+    reporter.log(train(lesson.probe, ddpg, reward_model, lesson.demos, steps, seed, training))
     save_checkpoint(folder.path / "policy.pt", ddpg.averaged_actor, record)
     if reward_model.net:
         save_checkpoint(folder.path / "reward.pt", reward_model.net, record)
-    folder.write_metrics(metrics)
 
     contenders: dict[str, Callable[[TaskEnvs], Policy]] = {
         "given policy" if policy else "cloning": lambda _: first_policy,
         "IRL": lambda _: TrainedPolicy(ddpg.averaged_actor, record.spaces),
     }
-    if isinstance(demonstrator, Scripted) and lesson.scripted:
-        contenders = {"demonstrator": lambda envs: demonstrator.policy(envs, stops=False)} | contenders
+    script = script_behind(lesson, demonstrator)
+    if script and test_demonstrator:
+        contenders = {"demonstrator": script} | contenders
     evaluations = {
         name: evaluate(record.task, make, episodes, seed, f"testing {name}")
         for name, make in contenders.items()
     }
-    conclude(folder, evaluations, env_steps=metrics[-1]["env_steps"])
+    conclude(folder, evaluations, env_steps=folder.metrics[-1]["env_steps"])
+    reporter.report(evaluations, seed, script, reward_model.net)
     suggest(f"stage=eval seed={seed + 1}", policy=folder.path / "policy.pt")

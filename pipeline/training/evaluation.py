@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from math import sqrt
 from statistics import NormalDist, fmean
 from typing import Any
@@ -15,6 +15,7 @@ from pipeline.rollout import Policy, play
 from pipeline.seeds import Purpose, episode_seeds
 
 DEFAULT_EPISODES = 200
+EXAMPLES_PER_VERDICT = 5
 _MOST_ENVS = 50
 
 
@@ -29,11 +30,13 @@ class Evaluation:
     """Episodes by cause, the commonest first."""
     measures: dict[str, float]
     """Means of the task's further figures at the last step."""
+    examples: dict[int, Episode] = field(default_factory=dict, compare=False, repr=False)
+    """The first few good episodes and the first few failed ones, by their place in the order of play."""
 
     def result(self) -> dict[str, Any]:
         """The entries of result.json that apply."""
-        entries = asdict(self)
-        entries |= entries.pop("measures")
+        entries = vars(self) | self.measures
+        del entries["measures"], entries["examples"]
         return {name: value for name, value in entries.items() if value is not None}
 
 
@@ -54,12 +57,15 @@ def evaluate(
 def summarise(episodes: Iterable[Episode]) -> Evaluation:
     returns, flags, measures = [], [], []
     failures: Counter[str] = Counter()
-    for episode in episodes:
+    examples: dict[int, Episode] = {}
+    for index, episode in enumerate(episodes):
         returns.append(float(episode.rewards.sum()))
         flags.append(episode.success)
         measures.append(episode.measures)
         if episode.success is False:
-            failures[episode.outcome or "unfinished"] += 1
+            failures[episode.verdict] += 1
+        if sum(kept.success == episode.success for kept in examples.values()) < EXAMPLES_PER_VERDICT:
+            examples[index] = episode
     judged = any(flag is not None for flag in flags)
     return Evaluation(
         episodes=len(returns),
@@ -68,6 +74,7 @@ def summarise(episodes: Iterable[Episode]) -> Evaluation:
         success_interval=wilson_interval(flags.count(True), len(flags)) if judged else None,
         failures=dict(failures.most_common()),
         measures={name: fmean(figures[name] for figures in measures) for name in measures[0]},
+        examples=examples,
     )
 
 

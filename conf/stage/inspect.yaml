@@ -1,0 +1,3 @@
+_target_: pipeline.stages.inspect_demos.run
+task: ${task}
+demos: ${demos}
