@@ -3,9 +3,9 @@ round_steps: 1280 # At most about this many steps pass between updates of the re
 updates_per_step: 0.25
 batch_size: 256
 demo_share: 0.25 # Of each batch.
-discount: 0.9
-n_step: 2
+discount: 0.95
+n_step: 3
 least_noise: 0.03 # Each environment explores with its own level of action noise, between these.
-most_noise: 0.2
+most_noise: 0.25
 noise_memory: 0.5 # Correlation of the noise from one step to the next.
 capacity: 200000 # Steps that replay holds.

@@ -8,8 +8,7 @@ from pipeline.arrays import Array
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 
-_STILL = 0.05  # A step this much smaller than a brisk one changes nothing.
-_CLOSING_STEPS = 4
+_SWITCH_LEVEL, _SWITCH_SHARE = 0.5, 0.85
 
 
 @dataclass(frozen=True)
@@ -21,35 +20,32 @@ class Trajectory:
     actions: Array
     """(T, action size), in [-1, 1]."""
     terminated: bool = False
+    driven: Array | None = None
+    """As in `Episode`."""
 
     @classmethod
     def of(cls, episode: Episode, spaces: Spaces) -> "Trajectory":
-        return cls(spaces.flatten(episode.obs), spaces.to_unit(episode.actions), episode.terminated)
+        return cls(
+            spaces.flatten(episode.obs), spaces.to_unit(episode.actions), episode.terminated, episode.driven
+        )
 
     def __len__(self) -> int:
         return len(self.actions)
 
-
-def without_pauses(demos: list[Trajectory]) -> list[Trajectory]:
-    """Cut the steps in which the controls were at rest and nothing moved.
-
-    A policy has no clock, so one that imitates a pause never leaves it. The last few steps stay,
-    since they show how to hold the result.
-    """
-    scale = obs_scale(demos)
-    moves = [np.linalg.norm(np.diff(demo.obs, axis=0) / scale, axis=1) for demo in demos]
-    brisk = np.percentile(np.concatenate(moves), 90)
-    trimmed = []
-    for demo, move in zip(demos, moves, strict=True):
-        # Not every control: a gripper's command stays on while the hand waits.
-        at_rest = (demo.actions == 0).mean(1) > 0.5
-        keep = ~(at_rest & (move < _STILL * brisk))
-        keep[-_CLOSING_STEPS:] = True
-        trimmed.append(Trajectory(demo.obs[np.r_[keep, True]], demo.actions[keep], demo.terminated))
-    return trimmed
+    @property
+    def taught(self) -> Array:
+        """The steps to imitate: all of a demo's, and of a correction's those that the person drove."""
+        return np.ones(len(self), bool) if self.driven is None else self.driven
 
 
 def obs_scale(demos: list[Trajectory]) -> Array:
     """Each feature's deviation, with a floor for those that demos hold constant."""
     scale: Array = np.maximum(np.concatenate([demo.obs for demo in demos]).std(0), 0.01)
     return scale
+
+
+def switches(demos: list[Trajectory]) -> Array:
+    """Which controls are on-off ones, as a gripper is: those seldom near the middle of their range."""
+    actions = np.concatenate([demo.actions for demo in demos])
+    is_switch: Array = (np.abs(actions) > _SWITCH_LEVEL).mean(0) > _SWITCH_SHARE
+    return is_switch

@@ -52,7 +52,7 @@ def pour(obs: Obs) -> tuple[Array, Array]:
     cup_axis = obs["cup_axis"]
     tilt = np.arctan2(-cup_axis[:, 0], cup_axis[:, 2])
     empty = obs["fill_levels"][:, 0] == 0
-    error = obs["hand_to_mug"] + np.array([0.055, 0, 0.085])
+    error = obs["hand_to_mug"] + np.array([0.064, 0, 0.078])
     distance = np.linalg.norm(error[:, :2], axis=1)
     error[:, 2] += 0.3 * np.minimum(distance, 0.1)
 

@@ -3,11 +3,13 @@
 import gymnasium
 
 ARM_TASKS = {"PlatePlace-v0": "plate", "Pour-v0": "pour"}
+HORIZONS = {"plate": 60, "pour": 80}  # Steps; over twice what the expert needs.
 
 for _env_id, _name in ARM_TASKS.items():
     gymnasium.register(
         _env_id,
         entry_point="pipeline.envs.interface:ArmEnv",
         vector_entry_point="pipeline.envs.interface:ArmVectorEnv",
+        max_episode_steps=HORIZONS[_name],
         kwargs={"task": _name},
     )

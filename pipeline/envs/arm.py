@@ -35,7 +35,6 @@ class ArmSimulation(ABC):
 
     physics_version: ClassVar[int]
     """Raised whenever the same actions would lead to other states."""
-    horizon: ClassVar[int]
     action_size: ClassVar[int]
     home_joints: ClassVar[Array]
     start_centre: ClassVar[Array]

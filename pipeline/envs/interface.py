@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from pipeline.arrays import Array, Obs
+from pipeline.envs import HORIZONS
 from pipeline.envs.arm import CONTROL_PERIOD, SUCCESS, ArmSimulation
 from pipeline.envs.plate import PlateSimulation
 from pipeline.envs.pour import PourSimulation
@@ -42,7 +43,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / CONTROL_PERIOD)}
         self.simulation: ArmSimulation = SIMULATIONS[task](num_envs, threads, variant)
         self.num_envs = num_envs
-        self.horizon = max_episode_steps or self.simulation.horizon
+        self.horizon = max_episode_steps or HORIZONS[task]
         self.single_observation_space = Dict(
             {
                 key: Box(-_OBS_BOUND, _OBS_BOUND, value.shape[1:])
@@ -101,12 +102,12 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
 
 
 class ArmEnv(gymnasium.Env[Obs, Array]):
-    """One copy of a task: a batch of one."""
+    """One copy of a task: a batch of one. `gymnasium.make` adds the time limit."""
 
     metadata = {"render_modes": [], "render_fps": round(1 / CONTROL_PERIOD)}  # noqa: RUF012
 
-    def __init__(self, task: str, variant: bool = False, horizon: int | None = None) -> None:
-        self._batch = ArmVectorEnv(task, 1, variant, horizon, 1, AutoresetMode.DISABLED)
+    def __init__(self, task: str, variant: bool = False) -> None:
+        self._batch = ArmVectorEnv(task, 1, variant, None, 1, AutoresetMode.DISABLED)
         self.simulation = self._batch.simulation
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
@@ -119,9 +120,9 @@ class ArmEnv(gymnasium.Env[Obs, Array]):
         return _only_row(*self._batch.reset())
 
     def step(self, action: Array) -> tuple[Obs, float, bool, bool, dict[str, Any]]:
-        batch_obs, reward, _, truncated, batch_info = self._batch.step(np.asarray(action)[None])
+        batch_obs, reward, _, _, batch_info = self._batch.step(np.asarray(action)[None])
         obs, info = _only_row(batch_obs, batch_info)
-        return obs, float(reward[0]), False, bool(truncated[0]), info
+        return obs, float(reward[0]), False, False, info
 
 
 def _only_row(obs: Obs, info: dict[str, Any]) -> tuple[Obs, dict[str, Any]]:

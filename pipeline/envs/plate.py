@@ -35,7 +35,6 @@ class PlateSimulation(ArmSimulation):
     """The plate starts between the fingers, held by friction alone."""
 
     physics_version = 1
-    horizon = 60
     action_size = 7
     home_joints = np.array([0, -0.13, 0, -2.05, 0, 0.35, 0])
     start_centre = np.array([0.475, 0, 0.35])
@@ -98,10 +97,14 @@ class PlateSimulation(ArmSimulation):
         gap: Array = (np.hypot(past_rim, past_face) - radii).min(1)
         return gap
 
-    def _place_objects(self, row: int, rng: np.random.Generator) -> None:
+    def put_plate_in_hand(self, row: int) -> None:
+        """For resets only: it teleports."""
         self.fingers[row] = PLATE_THICKNESS / 2
         self.plate_joint.qpos[row, :3] = self.hand_pos[row] + GRASP_OFFSET * self.hand_rot[row, :, 2]
         self.plate_joint.qpos[row, 3:] = quaternion(self.hand_rot[row] @ _UPRIGHT.T)
+
+    def _place_objects(self, row: int, rng: np.random.Generator) -> None:
+        self.put_plate_in_hand(row)
         self.batch.mocap_pos[row, 0, :2] = draw_spot(rng, RACK_CENTRE, RACK_HALF_AREA, self.variant)
         turn = rng.uniform(-RACK_MAX_TURN, RACK_MAX_TURN)
         self.batch.mocap_quat[row, 0] = np.cos(turn / 2), 0, 0, np.sin(turn / 2)

@@ -20,7 +20,7 @@ class Vessel:
 
 
 CUP = Vessel(radius=0.033, depth=0.075, mass=0.08)
-MUG = Vessel(radius=0.05, depth=0.085, mass=0.25)
+MUG = Vessel(radius=0.04, depth=0.085, mass=0.25)
 VARIANT_MUG = replace(MUG, depth=MUG.depth + 0.03)
 WALL, FLOOR = 0.005, 0.01  # Thicknesses.
 MUG_CENTRE, MUG_HALF_AREA = np.array([0.46, 0.0]), np.array([0.075, 0.2])
@@ -39,7 +39,6 @@ class PourSimulation(ArmSimulation):
     """The cup is fixed in a level hand that points along +y, which keeps joint 6 off its limit."""
 
     physics_version = 1
-    horizon = 80
     action_size = 6
     home_joints = np.array([-0.23, 0.53, -0.29, -2.0, 1.22, -0.37, 0.5])
     start_centre = np.array([0.55, 0, 0.26])

@@ -7,12 +7,10 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from pipeline.data.trajectory import Trajectory
+from pipeline.data.trajectory import Trajectory, switches
 from pipeline.nets.mlp import Actor
 from pipeline.nets.optimiser import Optimiser
 from pipeline.settings import StepCount, Width
-
-_SWITCH_LEVEL, _SWITCH_SHARE = 0.5, 0.85
 
 
 @dataclass(frozen=True)
@@ -40,12 +38,11 @@ class Cloning:
     def __init__(self, actor: Actor, demos: list[Trajectory], settings: CloningSettings) -> None:
         self._actor, self._settings = actor, settings
         self._optimiser = Optimiser(actor, settings.lr, settings.weight_decay)
-        obs = np.concatenate([demo.obs[:-1] for demo in demos])
-        actions = np.concatenate([demo.actions for demo in demos])
-        follows = np.concatenate([np.arange(len(demo)) > 0 for demo in demos])
-        # An on-off control such as a gripper stays put on purpose, which is no drift.
-        switch = (np.abs(actions) > _SWITCH_LEVEL).mean(0) > _SWITCH_SHARE
-        memory = np.outer(follows, ~switch) * settings.error_memory
+        obs = np.concatenate([demo.obs[:-1][demo.taught] for demo in demos])
+        actions = np.concatenate([demo.actions[demo.taught] for demo in demos])
+        follows = np.concatenate([np.r_[False, demo.taught[:-1]][demo.taught] for demo in demos])
+        # A switch stays put on purpose, which is no drift.
+        memory = np.outer(follows, ~switches(demos)) * settings.error_memory
         self._features = actor.encoder(torch.as_tensor(obs, device=actor.device))
         self._actions = torch.as_tensor(actions, device=actor.device)
         self._memory = torch.as_tensor(memory, dtype=torch.float32, device=actor.device)

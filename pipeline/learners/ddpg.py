@@ -7,7 +7,6 @@ from typing import Annotated, NamedTuple
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional
 
 from pipeline.nets.mlp import Actor, Critics
 from pipeline.nets.optimiser import Optimiser
@@ -92,7 +91,7 @@ class Ddpg:
             cloned_action = self._clone.head(features)
         return (
             -value.mean() / (value.detach().abs().mean() + 1e-6)
-            + self._settings.cloning_weight * functional.mse_loss(action, cloned_action)
+            + self._settings.cloning_weight * (action - cloned_action).square().sum(1).mean()
             + self._settings.feature_penalty * self.actor.feature_use()
         )
 

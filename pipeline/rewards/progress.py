@@ -54,7 +54,9 @@ class ProgressReward(Reward):
         self._demos = _Pool(sum(len(demo.obs) for demo in demos), encoder)
         self._arrivals, self._negatives = _Pool(capacity, encoder), _Pool(capacity, encoder)
         for demo in demos:
-            self._demos.add(demo.obs, self._progress(demo))
+            # In a correction, what the policy did before a takeover is what needed correcting.
+            good = np.r_[demo.taught | (demo.taught[::-1].cumsum()[::-1] == 0), True]
+            self._demos.add(demo.obs[good], self._progress(demo)[good])
         self._rounds = 0
 
     def score(self, obs: Array) -> Array:

@@ -11,11 +11,13 @@ import torch
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import Task, TaskChoice
-from pipeline.data.trajectory import Trajectory, without_pauses
+from pipeline.data.tidying import sped_up, without_pauses
+from pipeline.data.trajectory import Trajectory
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.errors import InputError
 
 Device: TypeAlias = Literal["cpu", "cuda", "auto"]
+_PACE = 0.4  # Slow demos are sped up by a whole factor, to no less than this share of the horizon.
 _HORIZON_MARGIN = 1.25
 
 
@@ -41,10 +43,14 @@ def load_lesson(
     if not episodes:
         raise InputError(f"{path} holds no kept episode to learn from")
     trajectories = without_pauses([Trajectory.of(episode, probe.record.spaces) for episode in episodes])
-    needed = ceil(_HORIZON_MARGIN * median(map(len, trajectories)))
-    # Another environment's time limit is part of its definition.
-    if probe.simulation and task.horizon is None and needed > probe.horizon:
-        probe = make(replace(task, horizon=needed), 1)
+    if not any(trajectory.taught.any() for trajectory in trajectories):
+        raise InputError(f"{path} holds no step that a person drove")
+    # Another environment's actions may not add up, and its time limit is part of its definition.
+    if probe.simulation:
+        trajectories = sped_up(trajectories, int(median(map(len, trajectories)) / (_PACE * probe.horizon)))
+        needed = ceil(_HORIZON_MARGIN * median(map(len, trajectories)))
+        if task.horizon is None and needed > probe.horizon:
+            probe = make(replace(task, horizon=needed), 1)
     return Lesson(probe, trajectories, all(episode.source == "scripted" for episode in episodes))
 
 

@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import hydra
+import pytest
+from omegaconf import OmegaConf
+
+from pipeline.__main__ import CONF
+from pipeline.run_folder import RunFolder
+from pipeline.settings import build
+
+TESTS = Path(__file__).parent
+
+
+def _compose(overrides):
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
+
+
+@pytest.fixture(scope="session")
+def default_settings():
+    """A group's object, as the command line would build it."""
+    return lambda group, *overrides: build(_compose(overrides)[group])
+
+
+@pytest.fixture(scope="session")
+def run_stage(tmp_path_factory):
+    """Run a stage in this process, and return its folder."""
+
+    def run(*overrides):
+        folder = RunFolder(tmp_path_factory.mktemp("run"), "")
+        build(_compose(["report.enabled=false", *overrides])["stage"], folder=folder)
+        return folder.path
+
+    return run
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Run `python -m pipeline` in an empty folder, as a user would."""
+
+    def run(*arguments, **environment):
+        return subprocess.run(
+            [sys.executable, "-m", "pipeline", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(TESTS)} | environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def public_file():
+    def find(name):
+        path = TESTS.parents[1] / "shared" / "data" / name
+        if not path.exists():
+            pytest.skip(f"{name} is not in ../shared/data")
+        return path
+
+    return find

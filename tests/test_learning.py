@@ -1,0 +1,162 @@
+"""Every learner solves a tiny task, and none learns from the task's own verdict."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from toy_envs import write_toy_demos
+
+import pipeline
+from pipeline.data.ending import Ending
+from pipeline.data.hdf5 import read_demos, write_demos
+from pipeline.data.locations import demos_to_read
+from pipeline.data.task import DEFAULT_TASK, Task
+from pipeline.data.trajectory import Trajectory
+from pipeline.envs.interface import ArmVectorEnv
+from pipeline.learners.ddpg import Batch, Ddpg
+from pipeline.nets.encoder import Encoder
+from pipeline.nets.mlp import Actor
+from pipeline.training.checkpoints import save_checkpoint
+from pipeline.training.offline import clone
+
+QUICK = "stage=irl", "steps=1500", "episodes=2", "cloning.updates=50", "learner.warmup_updates=20"
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+
+
+def result(folder):
+    return json.loads((folder / "result.json").read_text())
+
+
+def weights(folder):
+    nets = [torch.load(folder / name, weights_only=True)["weights"] for name in ("policy.pt", "reward.pt")]
+    return torch.cat([tensor.flatten() for net in nets for tensor in net.values()])
+
+
+def toy_trajectories(path, task):
+    record = write_toy_demos(path, task)
+    return [Trajectory.of(episode, record.spaces) for episode in read_demos(path).episodes], record
+
+
+def test_cloning_solves_a_tiny_task(run_stage, tmp_path):
+    write_toy_demos(tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
+    folder = run_stage(
+        "stage=bc", "task=gym", "task.id=Reach-v0", f"demos='{tmp_path}/demos.hdf5'", "cloning.updates=500"
+    )
+    assert result(folder)["success_rate"] == 1
+    assert pipeline.load_policy(folder / "policy.pt")(np.array([-0.2])) == pytest.approx([3], abs=0.3)
+
+
+def test_cloning_finds_the_feedback_that_a_drifting_error_hides(default_settings):
+    """The demonstrator means action = -0.8 * place. Plain regression sees a fraction of that."""
+    rng, demos = np.random.default_rng(0), []
+    for _ in range(20):
+        places, actions, error = [0.0], [], 0.0
+        for _ in range(100):
+            error = 0.6 * error + rng.normal(0, 0.1)
+            actions.append(-0.8 * places[-1] + error)
+            places.append(places[-1] + actions[-1])
+        demos.append(Trajectory(np.float32(places)[:, None], np.float32(actions)[:, None]))
+
+    def gain(memory):
+        settings = default_settings("cloning", "cloning.updates=600", f"cloning.error_memory={memory}")
+        left, right = clone(demos, settings, "cpu")[0](torch.tensor([[-0.15], [0.15]])).detach()
+        return float(left - right) / 0.3
+
+    assert gain(0.6) == pytest.approx(0.8, abs=0.1)
+    assert gain(0) < 0.45
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [[], ["learner.pessimism=1"], ["learner.critics=1", "learner.target_noise=0", "learner.actor_delay=1"]],
+)
+def test_ddpg_finds_the_known_action_and_value(kind, default_settings):
+    """The best action is half the state and earns 1, so at a discount of a half the value is 2."""
+    settings = default_settings(
+        "learner",
+        "learner.cloning_weight=0",
+        "learner.warmup_updates=100",
+        "learner.hidden=64",
+        "learner.averaging_rate=0.05",
+        "learner.actor_lr=1e-3",
+        *kind,
+    )
+    learner = Ddpg(Actor(Encoder(1), 32, 1), 1, settings)
+    for update in range(1000):
+        obs, action, next_obs = torch.rand(3, 128, 1) * 2 - 1
+        reward = 1 - (action - obs / 2).square()[:, 0]
+        learner.update(Batch(obs, action, reward, torch.full((128,), 0.5), next_obs), update / 1000)
+    obs = torch.tensor([[-0.6], [0], [0.6]])
+    with torch.no_grad():
+        action = learner.averaged_actor(obs)
+        assert action.numpy() == pytest.approx(obs.numpy() / 2, abs=0.08)
+        assert learner.critics(learner.actor.encoder(obs), action).numpy() == pytest.approx(2, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("task", "figure", "good"),
+    [
+        (Task("gym", "Reach-v0"), "success_rate", 0.95),
+        (Task("gym", "Reach-v0", kwargs={"ends_at_goal": True}), "success_rate", 0.95),
+        (Task("gym", "Cruise-v0"), "mean_return", -3),
+    ],
+    ids=["goal", "goal that ends the episode", "no goal"],
+)
+def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_stage, tmp_path):
+    demos, record = toy_trajectories(tmp_path / "demos.hdf5", task)
+    assert Ending.of(demos).is_goal == (task.id == "Reach-v0")
+    save_checkpoint(tmp_path / "untrained.pt", Actor(Encoder.fitted(demos), 32, 1), record)
+    overrides = [
+        "stage=irl", f"demos='{tmp_path}/demos.hdf5'", f"policy='{tmp_path}/untrained.pt'", "steps=4000", "episodes=40",
+        "learner.cloning_weight=0", "learner.hidden=32", "learner.warmup_updates=200", "learner.averaging_rate=0.05", "training.most_noise=0.6",
+    ]  # fmt: skip
+    assert result(run_stage(*overrides))[figure] >= good
+    assert result(run_stage(*overrides, "reward=constant"))[figure] < good
+
+
+def test_the_reward_does_not_turn_against_a_policy_that_succeeds(default_settings, tmp_path):
+    demos, _ = toy_trajectories(tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
+    reward = default_settings("reward").build(Encoder.fitted(demos), demos, 10_000)
+    stuck = Trajectory(np.full((21, 1), 0.6, np.float32), np.zeros((20, 1), np.float32))
+    for _ in range(5):
+        reward.update([*demos, *demos, stuck])
+    at_goal, on_the_way, where_stuck = reward.score(np.float32([[0], [0.2], [0.6]]))
+    assert at_goal > 0.8
+    assert at_goal > on_the_way > where_stuck
+
+
+def test_nothing_leaks_from_the_true_reward_or_the_success_flag(run_stage, tmp_path, monkeypatch):
+    honest = run_stage(*QUICK)
+
+    rng = np.random.default_rng(0)
+    file = read_demos(demos_to_read(None, DEFAULT_TASK))
+    scrambled = [replace(episode, rewards=rng.normal(size=len(episode))) for episode in file.episodes]
+    write_demos(tmp_path / "scrambled.hdf5", file.record, scrambled)
+    true_step = ArmVectorEnv.step
+
+    def lying_step(self, actions):
+        obs, reward, terminated, truncated, info = true_step(self, actions)
+        lies = {
+            "is_success": rng.random(len(reward)) < 0.5,
+            "outcome": rng.choice(["success", "cracked"], len(reward)),
+        }
+        return obs, rng.normal(size=len(reward)), terminated, truncated, info | lies
+
+    monkeypatch.setattr(ArmVectorEnv, "step", lying_step)
+    lied_to = run_stage(*QUICK, f"demos='{tmp_path}/scrambled.hdf5'")
+
+    assert result(honest)["mean_return"] != result(lied_to)["mean_return"]
+    assert torch.equal(weights(honest), weights(lied_to))
+
+
+def test_the_seed_alone_decides_the_weights(run_stage):
+    first, again, other = (weights(run_stage(*QUICK, "task=pour", f"seed={seed}")) for seed in (1, 1, 2))
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)

@@ -1,0 +1,78 @@
+"""Tiny tasks with known answers."""
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+
+from pipeline.data.hdf5 import write_demos
+from pipeline.envs.task import make
+from pipeline.rollout import Policy, play
+
+
+class Reach(gymnasium.Env):
+    """Move a point on a line to zero, and stay. Actions lie in [0, 4], where 2 stands still."""
+
+    observation_space = Box(-np.inf, np.inf, (1,))
+    action_space = Box(0, 4, (1,))
+
+    def __init__(self, ends_at_goal=False):
+        self.ends_at_goal = ends_at_goal
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = self.np_random.uniform(0.5, 1) * self.np_random.choice([-1, 1])
+        return np.float32([self.place]), {}
+
+    def step(self, action):
+        self.place += 0.1 * (float(action[0]) - 2)
+        there = abs(self.place) < 0.1
+        return (
+            np.float32([self.place]),
+            float(there),
+            there and self.ends_at_goal,
+            False,
+            {"is_success": there},
+        )
+
+
+class Cruise(gymnasium.Env):
+    """Turn a wheel at speed 0.5 for ever: like walking, it has no goal to end in."""
+
+    observation_space = Box(-np.inf, np.inf, (3,))
+    action_space = Box(-1, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.angle, self.speed = self.np_random.uniform(0, 2 * np.pi), 0.0
+        return self._obs(), {}
+
+    def step(self, action):
+        self.speed = float(action[0])
+        self.angle += self.speed
+        return self._obs(), -abs(self.speed - 0.5), False, False, {}
+
+    def _obs(self):
+        return np.float32([np.cos(self.angle), np.sin(self.angle), self.speed])
+
+
+gymnasium.register("Reach-v0", Reach, max_episode_steps=20)
+gymnasium.register("Cruise-v0", Cruise, max_episode_steps=20)
+
+
+class Teacher(Policy):
+    source = "scripted"
+
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def act(self, obs):
+        state = obs["state"]
+        noise = self.rng.normal(0, 0.1, (len(state), 1))
+        return np.float32(np.clip(2 - 5 * state + noise, 0, 4) if state.shape[1] == 1 else 0.5 + noise)
+
+
+def write_toy_demos(path, task):
+    envs = make(task, 5)
+    episodes = list(play(envs, Teacher(), range(10)))
+    write_demos(path, envs.record, episodes)
+    return envs.record
