@@ -87,7 +87,7 @@ def merge_side_files(path: Path) -> None:
             present = {group.attrs.get(_EPISODE_ID) for group in data.values()} - {None}
             numbers = itertools.count(max(map(_demo_number, data), default=-1) + 1)
             for side in sides:
-                with h5py.File(side, "r", locking=False) as source:
+                with _opened(side) as source:
                     for group in source["data"].values():
                         if group.attrs.get(_EPISODE_ID) not in present:
                             data.copy(group, f"demo_{next(numbers)}")
@@ -136,6 +136,13 @@ def _replacing(path: Path, image: bytes | None = None) -> Iterator[h5py.File]:
         scratch.write_bytes(image)
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[h5py.File]:
+    """Through Python's own file object, which neither takes HDF5's locks nor minds who holds them."""
+    with path.open("rb") as raw, h5py.File(raw, "r") as file:
+        yield file
+
+
 @functools.cache
 def _package_versions() -> dict[str, str]:
     return {name: version(name) for name in ("mujoco", "gymnasium", "gymnasium-robotics", "h5py")}
@@ -151,7 +158,7 @@ def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]
         raise InputError(f"{path} is not an HDF5 demo file: convert an .npz with stage=import source=<file>")
     episodes = []
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with _opened(path) as file:
             if "format_version" not in file.attrs:
                 raise InputError(f"{path} is an HDF5 file of another tool, which cannot be read yet")
             if (found := int(file.attrs["format_version"])) > FORMAT_VERSION:
@@ -165,9 +172,11 @@ def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]
                 if fault := episode.fault(record.spaces):
                     raise InputError(f"{path}: {name} {fault}")
                 episodes.append((group.attrs.get(_EPISODE_ID), episode))
+    except InputError:
+        raise
     except ValidationError as error:
         raise InputError(f"{path} is damaged: its provenance cannot be read") from error
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError, MemoryError) as error:
+    except Exception as error:  # h5py raises a dozen kinds on damaged bytes.
         raise InputError(f"{path} is damaged: {error}") from error
     return record, episodes
 

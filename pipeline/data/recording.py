@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from pipeline.console import console
 from pipeline.data import hdf5
 from pipeline.data.episode import Episode
-from pipeline.data.files import remove_scratch, sync_folder
+from pipeline.data.files import container, remove_scratch, sync_folder
 from pipeline.data.task import TaskRecord
 from pipeline.errors import InputError
 
@@ -45,29 +45,14 @@ class Recording:
         return {seed for seed, _ in self._labels if seed is not None}
 
     def __enter__(self) -> Self:
-        if self.path.exists():
-            self._require_same_task()  # Before a lock file appears beside something that is not ours.
-        with ExitStack() as stack, _explained(f"cannot record into {self.path}"):
-            self._real_path.parent.mkdir(parents=True, exist_ok=True)
-            lock_file = self._real_path.with_name(f".{self._real_path.name}.lock")
-            try:
-                stack.enter_context(FileLock(lock_file, blocking=False, thread_local=False))
-            except Timeout:
-                raise InputError(
-                    f"another recorder is writing {self.path}: close it, or choose another demos="
-                ) from None
-            if not self.path.exists():
-                hdf5.write_demos(self._real_path, self._record, [])
-            if not os.access(self.path, os.W_OK):
-                raise InputError(f"{self.path} is read-only: choose another demos=")
-            self._labels = [(episode.seed, episode.success) for episode in self._require_same_task().episodes]
-            self._merge()
-            self._new_side_files = hdf5.new_side_files(self.path)
+        with ExitStack() as stack:
+            with _uninterrupted(), _explained(f"cannot record into {self.path}"):
+                self._open(stack)
             self._lock = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
+        with _uninterrupted(), self._lock:
             self._added.clear()
             self._merge()
 
@@ -95,34 +80,52 @@ class Recording:
             self._labels.pop()
         return episode
 
-    def _require_same_task(self) -> hdf5.DemoFile:
+    def _open(self, stack: ExitStack) -> None:
+        if self.path.exists():
+            container(self.path)  # Before a lock file appears beside a folder or some other thing.
+        self._real_path.parent.mkdir(parents=True, exist_ok=True)
+        lock_file = self._real_path.with_name(f".{self._real_path.name}.lock")
+        try:
+            stack.enter_context(FileLock(lock_file, blocking=False, thread_local=False))
+        except Timeout:
+            raise InputError(
+                f"another recorder is writing {self.path}: close it, or choose another demos="
+            ) from None
+        if not self.path.exists():
+            hdf5.write_demos(self._real_path, self._record, [])
+        if not os.access(self.path, os.W_OK):
+            raise InputError(f"{self.path} is read-only: choose another demos=")
         file = hdf5.read_demos(self.path)
-        self._record.require_match(file.record, self.path)
+        self._require_same_task(file.record)
+        self._labels = [(episode.seed, episode.success) for episode in file.episodes]
+        self._merge()
+        self._new_side_files = hdf5.new_side_files(self.path)
+
+    def _require_same_task(self, found: TaskRecord) -> None:
+        self._record.require_match(found, self.path)
         for setting in ("variant", "kwargs"):
-            stored, wanted = getattr(file.record.task, setting), getattr(self._record.task, setting)
+            stored, wanted = getattr(found.task, setting), getattr(self._record.task, setting)
             if stored != wanted:
                 raise InputError(
                     f"{self.path} was recorded with task.{setting}={stored}, not {wanted}: "
                     "choose another demos="
                 )
-        return file
 
     def _merge(self) -> None:
         folder = hdf5.side_folder(self.path)
-        with _uninterrupted():
-            try:
-                remove_scratch(self._real_path)
-                hdf5.merge_side_files(self._real_path)
-            except OSError as error:
-                console.print(
-                    f"Could not merge ({error.strerror or error}). Nothing is lost: keep {folder} beside "
-                    "the file, and the next recording will merge it."
-                )
-                return
+        try:
+            remove_scratch(self._real_path)
+            hdf5.merge_side_files(self._real_path)
+        except OSError as error:
+            console.print(
+                f"Could not merge ({error.strerror or error}). Nothing is lost: keep {folder} beside "
+                "the file, and the next recording will merge it."
+            )
+            return
+        with suppress(OSError):
             for scratch in folder.glob(".*.partial"):
                 scratch.unlink()
-            with suppress(OSError):
-                folder.rmdir()
+            folder.rmdir()
 
 
 @contextmanager

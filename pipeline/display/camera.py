@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
+from pathlib import Path
 
 import av
 import gymnasium
@@ -69,8 +70,8 @@ def _camera(shot: Shot) -> Iterator[tuple[TaskEnvs, Callable[[], Array]]]:
         yield envs, lambda: np.asarray(envs.vector.render())[0]
 
 
-def _write_mp4(shot: Shot, first: tuple[float, Array], rest: Iterator[tuple[float, Array]]) -> None:
-    with written_aside(shot.path) as scratch, av.open(scratch, "w", "mp4", {"movflags": "faststart"}) as file:
+def _write_mp4(path: Path, first: tuple[float, Array], rest: Iterator[tuple[float, Array]]) -> None:
+    with written_aside(path) as scratch, av.open(scratch, "w", "mp4", {"movflags": "faststart"}) as file:
         # What every browser plays: H.264 in 4:2:0, which needs even sides.
         stream = file.add_stream("libx264", options={"preset": "veryfast", "crf": "22", "bf": "0"})
         stream.height, stream.width = (side - side % 2 for side in first[1].shape[:2])
@@ -83,12 +84,12 @@ def _write_mp4(shot: Shot, first: tuple[float, Array], rest: Iterator[tuple[floa
 
 
 def _main() -> None:
-    shot = pickle.load(sys.stdin.buffer)  # From our parent process, never from a file.
+    shot, path = pickle.load(sys.stdin.buffer)  # From our parent process, never from a file.
     first = None
     try:
         pictures = frames(shot)
         first = next(pictures)
-        _write_mp4(shot, first, pictures)
+        _write_mp4(path, first, pictures)
     except Exception as error:
         # Each GL library fails in its own way, but always before the first picture.
         if first is None and not isinstance(error, InputError | gymnasium.error.DependencyNotInstalled):

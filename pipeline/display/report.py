@@ -50,14 +50,12 @@ def write_report(folder: RunFolder, findings: Findings) -> None:
         rows = {_DEMO_FILE: findings.demos} | rows
     clips = _clips(findings.evaluations)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as children:
-        shots = {
-            caption: Shot(findings.task, clip.seed, clip.actions, Path(scratch, f"{n}.mp4"), _DRAWING_SECONDS)
-            for n, (caption, clip) in enumerate(clips.items())
-        }
-        filming = children.map(film, shots.values())
+        shots = [Shot(findings.task, clip.seed, clip.actions, _DRAWING_SECONDS) for clip in clips.values()]
+        files = {caption: Path(scratch, f"{number}.mp4") for number, caption in enumerate(clips)}
+        filming = children.map(film, shots, files.values())
         curves, rewards = _curves(folder.metrics), _rewards(findings)
         no_video = next(filter(None, list(filming)), None)
-        videos = {caption: shot.path.read_bytes() for caption, shot in shots.items() if shot.path.exists()}
+        videos = {caption: file.read_bytes() for caption, file in files.items() if file.exists()}
     page = _render(
         findings=findings,
         folder=folder,
@@ -95,9 +93,9 @@ def _clips(evaluations: dict[str, Evaluation]) -> dict[str, Episode]:
 
 
 def _curves(metrics: Sequence[Mapping[str, float]]) -> dict[str, str]:
-    names = {name: None for row in metrics for name in row if name not in (*CLOCKS, "wall_seconds")}
+    logged = {name: None for row in metrics for name in row if name not in (*CLOCKS, "wall_seconds")}
     curves = {}
-    for name in sorted(names, key=lambda name: name not in _TITLES):
+    for name in {name: None for name in _TITLES if name in logged} | logged:
         rows = [row for row in metrics if name in row]
         clock = clock_of(rows[0])
         curves[_TITLES.get(name, name.replace("_", " ").capitalize())] = charts.curve(

@@ -24,7 +24,6 @@ class Shot:
     task: Task
     seed: int | None
     actions: Array
-    path: Path
     drawing_seconds: float | None = None
     """If set, shadows are left out, and frames are skipped as needed to finish in about this time."""
     width: int = 640
@@ -32,14 +31,14 @@ class Shot:
     """Of our own tasks. Other environments choose their size."""
 
 
-def film(shot: Shot) -> str | None:
+def film(shot: Shot, path: Path) -> str | None:
     """Write the video, or else return one line that says why not and what to do."""
     chosen = os.environ.get("MUJOCO_GL")
     for backend in [chosen] if chosen else _backends():
         try:
             child = subprocess.run(
                 [sys.executable, "-P", "-m", "pipeline.display.camera"],
-                input=pickle.dumps(shot),
+                input=pickle.dumps((shot, path)),
                 capture_output=True,
                 timeout=shot.drawing_seconds and shot.drawing_seconds + _GRACE_SECONDS,
                 # With our search path, the child finds a user's own environment module as we did.

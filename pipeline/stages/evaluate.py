@@ -35,14 +35,14 @@ def run(
 
 def _film_examples(folder: RunFolder, task: Task, evaluation: Evaluation, each: int) -> None:
     videos = folder.path / "videos"
-    shots = []
+    shots = {}
     for success, label in ((True, "_success"), (False, "_failed"), (None, "")):
         alike = [(index, seen) for index, seen in evaluation.examples.items() if seen.success is success]
         for index, episode in alike[:each]:
-            shots.append(Shot(task, episode.seed, episode.actions, videos / f"episode_{index}{label}.mp4"))
+            shots[videos / f"episode_{index}{label}.mp4"] = Shot(task, episode.seed, episode.actions)
     with progress_bar("filming", len(shots)) as advance:
-        for shot in shots:
-            if no_video := film(shot):
+        for path, shot in shots.items():
+            if no_video := film(shot, path):
                 break
             advance(1)
     console.print(no_video or f"Videos: {videos}")
