@@ -58,6 +58,7 @@ class Gamepad(Device):
 
             yield read
         finally:
+            pygame._sdl2.controller.quit()
             pygame.quit()
 
     def _read(self, pygame: Any, pad: Any) -> Reading:

@@ -3,12 +3,12 @@
 import io
 import logging
 import re
+import time
 from contextlib import redirect_stdout
 from http import HTTPStatus
 from typing import Any
 
-import mujoco
-from mujoco.studio import launch_thread, viewer_protocol, web_viewer
+from mujoco.studio import viewer_protocol, web_viewer
 from mujoco.studio.web import web_server
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
@@ -21,6 +21,22 @@ _LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.I
 _SOCKET_PATHS = ("/ui", "/state")
 
 
+class _Connection(ServerConnection):
+    input_heard_at = -float("inf")
+
+    async def recv(self, decode: bool | None = None) -> Any:
+        message = await super().recv(decode)
+        # A page sends its input as bytes, with every frame that it draws.
+        if isinstance(message, bytes) and self.request and self.request.path.startswith("/ui"):
+            _Connection.input_heard_at = time.monotonic()
+        return message
+
+
+def page_silence() -> float:
+    """Seconds since the page last drew a frame."""
+    return time.monotonic() - _Connection.input_heard_at
+
+
 def require_free_port(port: int | None) -> None:
     try:
         web_server.bind_public_socket("127.0.0.1", port or 0).close()
@@ -29,9 +45,7 @@ def require_free_port(port: int | None) -> None:
         raise InputError(f"{taken} in use or not allowed: choose another viewer.port=") from error
 
 
-def browser_viewer(
-    model: mujoco.MjModel, plugins: list[Any], title: str, port: int | None, open_tab: bool
-) -> Any:
+def browser_viewer(title: str, endpoint: Any, port: int | None, open_tab: bool, **content: Any) -> Any:
     if getattr(web_server, "serve", None) not in (serve, _serve_guarded):
         raise InputError("this version of MuJoCo's browser viewer cannot be guarded: use viewer=native")
     web_server.serve = _serve_guarded  # Studio has no hook for this.
@@ -40,9 +54,8 @@ def browser_viewer(
     config = viewer_protocol.ViewerConfig(
         title, gfx="web", http_port=port or 0, private=True, open_browser=open_tab, max_spectators=0
     )
-    endpoint, _ = launch_thread.make_thread_endpoints()
     with redirect_stdout(io.StringIO()):  # It prints a banner of its own.
-        viewer = web_viewer.WebViewer(config, endpoint, model=model, plugins=plugins)
+        viewer = web_viewer.WebViewer(config, endpoint, **content)
     console.print(
         f"Open http://localhost:{viewer.port} in a browser. Escape there, or Ctrl-C here, finishes."
     )
@@ -80,4 +93,10 @@ def _serve_guarded(handler: Any, *, process_request: Any, process_response: Any,
         response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
         response.headers["X-Frame-Options"] = "DENY"
 
-    return serve(handler, process_request=guard_request, process_response=guard_response, **options)
+    return serve(
+        handler,
+        create_connection=_Connection,
+        process_request=guard_request,
+        process_response=guard_response,
+        **options,
+    )

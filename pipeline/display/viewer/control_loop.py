@@ -1,7 +1,11 @@
 """Ticks an activity at its control rate on a thread of its own, so that slow drawing cannot delay it."""
 
+import signal
 import threading
 import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from pipeline.arrays import Array
@@ -9,7 +13,9 @@ from pipeline.demonstrators.device import Reading
 from pipeline.display.viewer.activity import Activity, Inputs, Status
 from pipeline.display.viewer.scene import Push
 
-_UNWATCHED_SECONDS = 1.0  # With no frame for this long, nobody sees the scene, and time stands still.
+# Time stands still while nobody sees the scene.
+_UNDRAWN_SECONDS = 2.0
+_SILENT_SECONDS = 0.5  # Shorter: a hidden tab or a broken connection cannot report that a key was released.
 _FAREWELL_SECONDS = 1.0  # For reading the last message.
 
 
@@ -24,29 +30,35 @@ class Frame:
 
 
 class ControlLoop:
-    """A context manager. Leaving it waits for the tick in progress, so Ctrl-C never cuts into a save."""
-
-    def __init__(self, activity: Activity, speed: float) -> None:
-        self.activity = activity
+    def __init__(self, activity: Activity, speed: float, silence: Callable[[], float] = lambda: 0) -> None:
+        """`silence` gives the seconds since a remote display last showed a sign of life."""
+        self.activity, self._silence = activity, silence
         self.period = activity.step_seconds / speed
         self.frame = self._make_frame()
-        self.stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="control loop")
-        self._error: BaseException | None = None
+        self._stopping = False
         self._lock = threading.Lock()
         self._latest = Inputs()
         self._presses: list[str] = []
         self._reported_at = -float("inf")
 
-    def __enter__(self) -> "ControlLoop":
-        self._thread.start()
-        return self
+    @contextmanager
+    def running(self, on_end: Callable[[], None]) -> Iterator[None]:
+        """Tick during the block. Ctrl-C stops the loop between two ticks, so it never cuts into a save."""
+        previous = signal.signal(signal.SIGINT, lambda *_: self.stop())
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                ticking = pool.submit(self._run)
+                ticking.add_done_callback(lambda _: on_end())
+                try:
+                    yield
+                finally:
+                    self.stop()
+                ticking.result()
+        finally:
+            signal.signal(signal.SIGINT, previous)
 
-    def __exit__(self, *_: object) -> None:
-        self.stopped.set()
-        self._thread.join()
-        if self._error:
-            raise self._error
+    def stop(self) -> None:
+        self._stopping = True
 
     def report(self, controls: Reading, presses: list[str], push: Push | None) -> None:
         """From the window, at every frame."""
@@ -57,28 +69,25 @@ class ControlLoop:
 
     def _take_inputs(self) -> Inputs | None:
         with self._lock:
-            if time.monotonic() - self._reported_at > _UNWATCHED_SECONDS:
+            if time.monotonic() - self._reported_at > _UNDRAWN_SECONDS or self._silence() > _SILENT_SECONDS:
                 return None
             latest, presses, self._presses = self._latest, tuple(self._presses), []
         controls = replace(latest.controls, keys=latest.controls.keys.union(presses))
         return Inputs(controls, presses, latest.push)
 
     def _run(self) -> None:
-        try:
-            due = time.monotonic()
-            while not self.activity.finished and not self.stopped.wait(due - time.monotonic()):
-                self._tick()
-                # A late tick is made up for, but a long stall is not: the hand would leap.
-                due = max(due + self.period, time.monotonic() - self.period)
-            if self._presses and not self.activity.finished:
-                self._tick()  # "Keep" may have come just before "finish".
-            self.stopped.wait(_FAREWELL_SECONDS)
-        except BaseException as error:
-            self._error = error
-        finally:
-            self.stopped.set()
+        due = time.monotonic()
+        while not (self._stopping or self.activity.finished):
+            self.tick()
+            # A late tick is made up for, but a long stall is not: the hand would leap.
+            due = max(due + self.period, time.monotonic() - self.period)
+            time.sleep(max(due - time.monotonic(), 0))
+        if self.activity.finished:
+            time.sleep(_FAREWELL_SECONDS)
+        elif self._presses:
+            self.tick()  # "Keep" may have come just before "finish".
 
-    def _tick(self) -> None:
+    def tick(self) -> None:
         if inputs := self._take_inputs():
             self.activity.tick(inputs)
             self.frame = self._make_frame()

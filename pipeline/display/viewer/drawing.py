@@ -1,5 +1,6 @@
 """What the panel and the insets share."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -15,11 +16,13 @@ def packed(colour: Sequence[float]) -> int:
 
 
 def text(words: str, colour: Sequence[float] = WHITE) -> None:
-    """Wrapped, and never read as a format string."""
+    """Never read as a format string. Wrapped here, since ImGui's own wrapping splits words."""
+    room = imgui.GetContentRegionAvail().x
+    columns = len(words) * room / max(imgui.CalcTextSize(words).x, 1)
+    if columns < len(words):
+        words = textwrap.fill(words, max(int(0.92 * columns), 1))  # Letters differ in width.
     imgui.PushStyleColor(imgui.Col.Text, packed(colour))
-    imgui.PushTextWrapPos(0)
     imgui.TextUnformatted(words)
-    imgui.PopTextWrapPos()
     imgui.PopStyleColor()
 
 
@@ -39,7 +42,7 @@ def fixed_window(name: str, corner: tuple[float, float], size: tuple[float, floa
     imgui.SetNextWindowPos(imgui.Vec2(*corner))
     imgui.SetNextWindowSize(imgui.Vec2(*size))
     imgui.SetNextWindowSizeConstraints(imgui.Vec2(0, 0), imgui.Vec2(size[0], room))
-    imgui.SetNextWindowBgAlpha(0.93)
+    imgui.SetNextWindowBgAlpha(1)
     imgui.Begin(name, None, sum(map(int, fixed)))
     yield
     imgui.End()

@@ -12,16 +12,16 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 from pipeline.arrays import Array
 from pipeline.demonstrators.keys import AXIS_KEYS
 from pipeline.display.viewer.drawing import AMBER, GREEN, MARGIN, fixed_window, packed, text
+from pipeline.display.viewer.scene import HIDDEN_GROUP
 
 _SIZE = 17  # Font sizes.
 _NEAREST, _BORDER = 0.14, 0.12  # m: the least half width of a view, and the room around tool and target.
-_SIDES = 16
+_SIDES = 24
 _ANGLES = (np.arange(_SIDES) + 0.5) * 2 * np.pi / _SIDES
 _GEOM = mujoco.mjtGeom
 _SPHERE, _CAPSULE, _CYLINDER, _BOX = map(
     int, (_GEOM.mjGEOM_SPHERE, _GEOM.mjGEOM_CAPSULE, _GEOM.mjGEOM_CYLINDER, _GEOM.mjGEOM_BOX)
 )
-_HIDDEN_GROUP = 3
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,14 @@ class Insets:
         simple = np.isin(model.geom_type, (_SPHERE, _CAPSULE, _CYLINDER, _BOX))
         self._geoms = np.flatnonzero(simple & ((model.geom_contype | model.geom_conaffinity) != 0))
         self._types, self._sizes = model.geom_type[self._geoms], model.geom_size[self._geoms]
-        self._colours = [_colour(model, geom) for geom in self._geoms.tolist()]
+        self._colours = [packed(_colour(model, geom)) for geom in self._geoms.tolist()]
 
-    def draw(self, data: mujoco.MjData, tool: Array, target: Array) -> None:
+    def draw(self, data: mujoco.MjData, tool: Array, target: Array, objects: list[Array]) -> None:
         display = imgui.GetIO().DisplaySize
         size = min(_SIZE * imgui.GetFontSize(), (display.y - 3 * MARGIN) / 2)
-        centre = (tool + target) / 2
-        scale = size / 2 / max(np.abs(tool - centre).max() + _BORDER, _NEAREST)
+        framed = np.array([tool, target, *objects])
+        centre = (framed.min(0) + framed.max(0)) / 2
+        scale = size / 2 / max(np.abs(framed - centre).max() + _BORDER, _NEAREST)
         positions, rotations = data.geom_xpos[self._geoms], data.geom_xmat[self._geoms].reshape(-1, 3, 3)
         for index, view in enumerate(_VIEWS):
             corner = display.x - size - MARGIN, MARGIN + index * (size + MARGIN)
@@ -64,7 +65,7 @@ class Insets:
                 for geom in np.argsort(-positions @ np.cross(*view.axes)).tolist():  # The furthest first.
                     corners = dict.fromkeys(map(tuple, outlines[geom].round(1).tolist()))
                     points = [imgui.Vec2(*point) for point in corners]
-                    canvas.AddConvexPolyFilled(points, packed((*self._colours[geom], 0.55)))
+                    canvas.AddConvexPolyFilled(points, self._colours[geom])
                 for point, colour, radius in ((target, GREEN, 7), (tool, AMBER, 4)):
                     spot = imgui.Vec2(*middle + scale * view.axes @ (point - centre))
                     canvas.AddCircle(spot, radius, packed(colour), thickness=2)
@@ -98,9 +99,12 @@ def _label_edges(view: _View, middle: Array, distance: float) -> None:
 
 def _colour(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
     """A hidden shape takes the colour of the one that stands in for it on screen."""
-    if model.geom_group[geom] >= _HIDDEN_GROUP:
-        shown = (model.geom_bodyid == model.geom_bodyid[geom]) & (model.geom_group < _HIDDEN_GROUP)
+    if model.geom_group[geom] >= HIDDEN_GROUP:
+        shown = (model.geom_bodyid == model.geom_bodyid[geom]) & (model.geom_group < HIDDEN_GROUP)
         geom = int(shown.argmax()) if shown.any() else geom
     material = model.geom_matid[geom]
     rgba = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
-    return tuple((0.2 + 0.8 * rgba[:3]).tolist())  # Lightened, to show on the dark window.
+    root = model.body_rootid[model.geom_bodyid[geom]]
+    is_furniture = model.body_mocapid[root] < 0 and model.body_weldid[model.geom_bodyid[geom]] == 0
+    # Lightened, to show on the dark window.
+    return (*(0.3 + 0.7 * rgba[:3]).tolist(), 0.15 if is_furniture else 0.65)

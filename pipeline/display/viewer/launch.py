@@ -2,8 +2,8 @@
 
 import os
 import sys
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -12,6 +12,7 @@ from pipeline.console import console
 from pipeline.demonstrators.device import Reader, Reading
 from pipeline.display.viewer.activity import Activity
 from pipeline.display.viewer.control_loop import ControlLoop
+from pipeline.display.viewer.muting import STDOUT, muted
 from pipeline.errors import InputError
 
 
@@ -22,6 +23,7 @@ class Viewer:
     kind: Literal["auto", "native", "browser", "none"]
     port: Annotated[int, Field(gt=0, le=65535)] | None
     open_tab: bool
+    coarse: bool
     speed: Annotated[float, Field(ge=0.05, le=100)]
 
     @property
@@ -53,22 +55,27 @@ class Viewer:
 
         The window runs on the calling thread, since macOS allows windows on the main thread only.
         """
-        from mujoco.studio.viewer_protocol import run_viewer_loop
+        from mujoco.studio import launch_thread, messages, viewer_protocol
 
         from pipeline.display.viewer.plugin import ActivityPlugin
 
-        loop = ControlLoop(activity, self.speed)
-        parts = activity.scene.model, [ActivityPlugin(loop, read_device)], activity.title
         if self.kind == "native":
             from pipeline.display.viewer.native import native_viewer
 
-            viewer = native_viewer(*parts)
+            loop, open_viewer = ControlLoop(activity, self.speed), partial(native_viewer)
         else:
-            from pipeline.display.viewer.browser import browser_viewer
+            from pipeline.display.viewer.browser import browser_viewer, page_silence
 
-            viewer = browser_viewer(*parts, self.port, self.open_tab and _has_display())
-        with suppress(KeyboardInterrupt), loop:
-            run_viewer_loop(viewer)
+            loop = ControlLoop(activity, self.speed, page_silence)
+            open_viewer = partial(browser_viewer, port=self.port, open_tab=self.open_tab and _has_display())
+        if self.coarse:
+            activity.scene.coarsen()
+        plugin = ActivityPlugin(loop, read_device, shadows=not self.coarse)
+        viewer_end, our_end = launch_thread.make_thread_endpoints()
+        with loop.running(on_end=lambda: our_end.send_to_viewer(messages.ExitEvent())):
+            viewer = open_viewer(activity.title, viewer_end, model=activity.scene.model, plugins=[plugin])
+            with muted(STDOUT):
+                viewer_protocol.run_viewer_loop(viewer)
 
 
 def _has_display() -> bool:

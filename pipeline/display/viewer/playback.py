@@ -35,7 +35,7 @@ class Playback(Player):
         lines = [
             Message(f"Step {steps} of {len(episode)}{', paused' * self.paused}"),
             Message(f"Source: {episode.source}"),
-            Message(f"Failed: {episode.outcome or 'discarded'}", "bad")
+            Message(f"Failed: {episode.verdict}", "bad")
             if episode.success is False
             else Message("Kept", "good"),
         ]

@@ -26,8 +26,8 @@ _TARGET_COLOUR, _PLUMB_COLOUR = (0.1, 0.85, 0.35, 0.6), (1, 0.75, 0.1, 0.8)
 
 
 class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
-    def __init__(self, loop: ControlLoop, read_device: Reader) -> None:
-        self._loop, self._read_device = loop, read_device
+    def __init__(self, loop: ControlLoop, read_device: Reader, shadows: bool) -> None:
+        self._loop, self._read_device, self._shadows = loop, read_device, shadows
         self._landmarks = loop.activity.scene.landmarks
         self._insets = Insets(loop.activity.scene.model, loop.activity.axis_keys)
         self._previous = self._frame = loop.frame
@@ -39,14 +39,17 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
     def on_start(self, _: ViewerInitEvent) -> None:
         ux.setup_theme(ux.GuiTheme.DARK)
         self.viewer.dispatch(ThemeEvent(theme=ux.GuiTheme.DARK))
+        flags = self.viewer.render_flags.flags
+        for costly in (mujoco.mjtRndFlag.mjRND_REFLECTION, mujoco.mjtRndFlag.mjRND_POST_PROCESSING):
+            flags[costly] = 0
+        flags[mujoco.mjtRndFlag.mjRND_SHADOW] = int(self._shadows)
+        self.viewer.render_flags.flags = flags
         self._aim_camera()
 
     @messages.handler  # type: ignore[untyped-decorator]
     def on_update(self, _: messages.UpdateEvent) -> None:
         self._read_controls()
         self._pose_scene()
-        if self._loop.stopped.is_set():
-            self.viewer.dispatch(messages.ExitEvent())
 
     @messages.handler  # type: ignore[untyped-decorator]
     def on_build_gui(self, _: messages.BuildGuiEvent) -> None:
@@ -54,7 +57,8 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
         if self._landmarks and self._frame.target is not None:
             tool = self.viewer.data.site(self._landmarks.tool_site).xpos
             self.viewer.extra_geoms[:] = _markers(tool, self._frame.target)
-            self._insets.draw(self.viewer.data, tool, self._frame.target)
+            objects = [self.viewer.data.site(name).xpos for name in self._landmarks.object_sites]
+            self._insets.draw(self.viewer.data, tool, self._frame.target, objects)
 
     def _read_controls(self) -> None:
         device, io = self._read_device(), imgui.GetIO()
@@ -72,7 +76,7 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
             self._camera = (self._camera + 1) % len(_CAMERAS)
             self._aim_camera()
         if FINISH_KEY in presses:
-            self._loop.stopped.set()
+            self._loop.stop()
 
     def _aim_camera(self) -> None:
         camera = self.viewer.camera

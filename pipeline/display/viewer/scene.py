@@ -12,6 +12,9 @@ from pipeline.envs.task import TaskEnvs
 from pipeline.errors import InputError
 
 WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+HIDDEN_GROUP = 3
+"""MuJoCo draws only the geom groups below this one."""
+_BRIGHTENING = 2.2  # Studio's renderer makes our lights far dimmer than MuJoCo's classic one does.
 
 # A push is a spring on the body. It is soft enough to be stable when renewed only ten times a second.
 _PUSH_STIFFNESS, _PUSH_DAMPING = 30.0, 7.0  # 1/s^2, 1/s
@@ -29,6 +32,8 @@ class Landmarks:
     target_site: str | None
     """None where the target is the environment's `goal`."""
     workspace: tuple[float, float, float]
+    object_sites: tuple[str, ...] = ()
+    """What else must stay in view."""
 
 
 _LANDMARKS = {
@@ -36,13 +41,15 @@ _LANDMARKS = {
         "Stand the plate between the green pegs, open the gripper and lift the hand clear.",
         "plate",
         "seat",
-        (0.5, 0, 0.2),
+        (0.5, 0, 0.23),
     ),
     "Pour": Landmarks(
         "Pour the cup into the mug, and bring the cup upright again.", "cup", "mug", (0.5, 0, 0.17)
     ),
     "FetchReach": Landmarks("Bring the gripper to the green ball.", "robot0:grip", None, (1.3, 0.75, 0.55)),
-    "Fetch": Landmarks("Bring the block to the green ball.", "robot0:grip", None, (1.3, 0.75, 0.55)),
+    "Fetch": Landmarks(
+        "Bring the block to the green ball.", "robot0:grip", None, (1.3, 0.75, 0.55), ("object0",)
+    ),
 }
 
 
@@ -65,9 +72,22 @@ class Scene:
         if not isinstance(getattr(self._env, "model", None), mujoco.MjModel):
             raise InputError(f"{task_id} is not simulated by MuJoCo, so the viewer cannot show it")
         self.model = copy.deepcopy(self._env.model)
-        if self.landmarks and self.landmarks.target_site is None:
+        if envs.simulation:
+            self.model.light_diffuse *= _BRIGHTENING
+            self.model.vis.headlight.diffuse *= _BRIGHTENING
+        elif self.landmarks:
+            self.model.geom_group[self.model.body_mocapid[self.model.geom_bodyid] >= 0] = HIDDEN_GROUP
             self.model.site_rgba[:, 3] = 0  # Fetch moves its own marker only when it renders itself.
         self._data = mujoco.MjData(self.model)
+
+    def coarsen(self) -> None:
+        """Where a body has a hidden mesh to collide with, show that in place of its detailed ones."""
+        meshes = self.model.geom_type == int(mujoco.mjtGeom.mjGEOM_MESH)
+        hidden = meshes & (self.model.geom_group == HIDDEN_GROUP)
+        self.model.geom_group[meshes & np.isin(self.model.geom_bodyid, self.model.geom_bodyid[hidden])] = (
+            HIDDEN_GROUP
+        )
+        self.model.geom_group[hidden] = 0
 
     def state(self) -> Array:
         if self._batch:

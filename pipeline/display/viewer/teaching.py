@@ -97,7 +97,9 @@ class Teaching(Activity):
         success, cause = self._rollout.verdict(0)
         outcome = SUCCESS if success else cause or UNFINISHED
         self._outcome_steps = self._outcome_steps + 1 if outcome == self._outcome else 1
-        self._action, self._outcome, self._warned = actions[0], outcome, False
+        self._action, self._outcome = actions[0], outcome
+        if self._warned:
+            self._warned, self._news = False, None
         self._over = bool(ended or (success and self._outcome_steps >= SETTLE_STEPS))
 
     def _obey(self, key: str) -> None:

@@ -8,12 +8,14 @@ import numpy as np
 
 from pipeline.arrays import Array, Obs
 from pipeline.data.episode import Episode
-from pipeline.display.viewer.activity import Inputs, Message, Status
+from pipeline.display.viewer.activity import Inputs, Message, Status, Tone
 from pipeline.display.viewer.player import Player
 from pipeline.display.viewer.scene import Scene
-from pipeline.envs.arm import SUCCESS, UNFINISHED
+from pipeline.envs.arm import SUCCESS
 from pipeline.envs.task import TaskEnvs
 from pipeline.rollout import Policy, Rollout
+
+_TONES: dict[bool | None, Tone] = {True: "good", False: "bad", None: "plain"}
 
 
 class Watching(Player):
@@ -73,17 +75,13 @@ class Watching(Player):
         return ended
 
     def _judge(self, episode: Episode) -> None:
-        outcome = SUCCESS if episode.success else episode.outcome or UNFINISHED
-        if episode.success is None:
-            self._verdict = Message(f"return {episode.rewards.sum():.1f}")
-        else:
-            self._verdict = Message(outcome, "good" if episode.success else "bad")
+        self._verdict = Message(episode.verdict, _TONES[episode.success])
         if self._pushed:
             self.left_out += 1
             return
         self.counted.append(replace(episode, obs={}))
         if episode.success is not None:
-            self._tally[outcome] += 1
+            self._tally[episode.verdict] += 1
 
     def _next_episode(self) -> None:
         self.left_out += not self.ended

@@ -1,0 +1,295 @@
+"""Recording by hand, watching and playing back, driven tick by tick with no window."""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pytest
+
+from pipeline.data.hdf5 import read_demos
+from pipeline.data.locations import demos_to_read
+from pipeline.data.recording import Recording
+from pipeline.data.task import Task
+from pipeline.demonstrators.device import Keyboard, Reading
+from pipeline.demonstrators.keys import AXIS_KEYS, FULL_SPEED, SLOW_SPEED
+from pipeline.demonstrators.reenactment import drift
+from pipeline.demonstrators.teleoperator import HAND_BACK_STEPS
+from pipeline.display.viewer.activity import Inputs
+from pipeline.display.viewer.control_loop import ControlLoop
+from pipeline.display.viewer.playback import Playback
+from pipeline.display.viewer.scene import Push, Scene
+from pipeline.display.viewer.teaching import Teaching
+from pipeline.display.viewer.watching import Watching
+from pipeline.envs.task import make
+from pipeline.errors import InputError
+from pipeline.rollout import NO_TIME_LIMIT, Policy
+
+PLATE, POUR = Task("plate", "PlatePlace-v0"), Task("pour", "Pour-v0")
+REACH, PICK = Task("gym", "FetchReach-v4"), Task("gym", "FetchPickAndPlace-v4")
+
+
+class Constant(Policy):
+    def __init__(self, *action):
+        self.action = np.array([action], np.float32)
+
+    def act(self, obs):
+        return self.action
+
+
+class Desk:
+    """A recording in progress, and a person's hands."""
+
+    def __init__(self, task, path, corrected=None, wanted=20):
+        self.envs = make(replace(task, horizon=NO_TIME_LIMIT), 1)
+        self.recording = Recording(path, make(task, 1).record).__enter__()
+        self.scene = Scene(self.envs)
+        self.activity = Teaching(
+            self.envs, self.scene, Keyboard(), corrected, self.recording, count(), wanted
+        )
+        self.hold()
+
+    def hold(self, *keys, steps=1):
+        for _ in range(steps):
+            self.activity.tick(Inputs(Reading(keys=frozenset(keys))))
+
+    def press(self, *keys):
+        self.activity.tick(Inputs(presses=keys))
+
+    @property
+    def shown(self):
+        return shown(self.activity)
+
+    @property
+    def on_disk(self):
+        return read_demos(self.recording.path).episodes
+
+
+def shown(activity):
+    status = activity.status()
+    return "\n".join(message.text for message in (status.headline, *status.lines))
+
+
+@pytest.fixture
+def desk(tmp_path):
+    desks = []
+
+    def sit(task, **options):
+        desks.append(Desk(task, tmp_path / "mine.hdf5", **options))
+        return desks[-1]
+
+    yield sit
+    for each in desks:
+        each.recording.__exit__()
+
+
+def test_the_clock_starts_at_the_first_input_and_never_runs_out(desk):
+    desk = desk(PLATE)
+    desk.hold("Shift", steps=20)
+    assert "Ready" in desk.shown
+    desk.hold("D", steps=4)
+    desk.hold("Shift", "E", steps=4)
+    desk.hold(steps=600)
+    desk.press("Enter")
+    assert "Not a success: unfinished" in desk.shown and not desk.on_disk
+    desk.press("Enter")
+    assert "Saved" in desk.shown and "Kept 1 of 20" in desk.shown
+    (episode,) = desk.on_disk
+    assert (len(episode), episode.success, episode.source, episode.driven) == (608, True, "keyboard", None)
+    assert episode.actions[3, 1] == pytest.approx(FULL_SPEED)
+    assert episode.actions[7, 2] == pytest.approx(SLOW_SPEED)
+    assert drift(desk.envs, episode) == 0
+
+
+def test_a_key_still_held_does_not_start_the_next_attempt(desk):
+    desk = desk(PLATE)
+    desk.hold("D", steps=3)
+    desk.activity.tick(Inputs(Reading(keys=frozenset("D")), presses=("X",)))
+    desk.hold("D", steps=3)
+    assert "Ready" in desk.shown
+
+
+def test_a_failure_is_named_and_labelled_and_retry_repeats_its_start(desk):
+    desk = desk(PLATE)
+    desk.hold("Space")
+    desk.hold(steps=20)
+    assert "Failed: dropped" in desk.shown
+    for key in "RXX":
+        desk.press(key)
+        desk.hold("W", steps=2)
+    first, retried, fresh = desk.on_disk
+    assert (first.success, first.outcome) == (False, "dropped")
+    assert np.array_equal(first.states[0], retried.states[0])
+    assert fresh.seed != first.seed
+    assert "0 kept and 3 failed" in desk.shown
+
+
+def reach_the_goal(desk):
+    gripper = desk.envs.vector.envs[0].unwrapped.data.site("robot0:grip")
+    for _ in range(100):
+        error = desk.scene.target() - gripper.xpos
+        axis = np.abs(error).argmax()
+        desk.hold("Shift", AXIS_KEYS[axis][int(error[axis] < 0)])
+    desk.hold()
+
+
+def test_success_stops_the_clock_and_undo_takes_a_save_back(desk):
+    desk = desk(REACH, wanted=2)
+    reach_the_goal(desk)
+    assert "Success" in desk.shown
+    desk.press("Enter")
+    (episode,) = desk.on_disk
+    assert len(episode) < 100 and episode.actions.shape[1] == 4 and episode.outcome == "success"
+    desk.press("Z")
+    assert not desk.on_disk and "Kept 0 of 2" in desk.shown
+    desk.press("Z", "Enter")
+    assert "nothing to keep" in desk.shown
+    for _ in range(2):
+        assert not desk.activity.finished
+        reach_the_goal(desk)
+        desk.press("Enter")
+    assert desk.activity.finished and len(desk.on_disk) == 2
+
+
+def test_fetch_replays_from_its_seed(desk):
+    desk = desk(PICK)
+    desk.hold("Space", "Q", steps=60)
+    desk.press("X")
+    (episode,) = desk.on_disk
+    assert episode.actions[-1].tolist() == pytest.approx([0, 0, -FULL_SPEED, 1])
+    assert drift(desk.envs, episode) < 1e-6
+
+
+def test_an_attempt_outlives_a_failed_save(desk, monkeypatch):
+    def refuse(episode):
+        raise InputError("the episode was not saved: No space left on device")
+
+    desk = desk(POUR)
+    desk.hold("I", steps=3)
+    with monkeypatch.context() as full_disk:
+        full_disk.setattr(desk.recording, "add", refuse)
+        desk.press("Enter", "Enter")
+    assert "No space left" in desk.shown and "Saved" not in desk.shown
+    desk.press("Enter")
+    assert [len(episode) for episode in desk.on_disk] == [3]
+
+
+def test_a_correction_marks_the_steps_that_the_person_drove(desk):
+    policy = Constant(0, 0, 0.1, 1)
+    desk = desk(PICK, corrected=policy)
+    desk.press("P")
+    desk.hold(steps=4)
+    assert "The policy drives" in desk.shown
+    desk.hold("A", steps=3)
+    assert "You drive" in desk.shown
+    desk.hold(steps=HAND_BACK_STEPS + 2)
+    desk.press("Enter", "Enter")
+    (episode,) = desk.on_disk
+    assert episode.driven.tolist() == [False] * 5 + [True] * (HAND_BACK_STEPS + 2) + [False] * 3
+    assert (episode.actions[~episode.driven] == policy.action).all()
+    assert (episode.actions[5:8, 1] < 0).all()
+    assert (episode.actions[:, 3] == 1).all(), "taking over leaves the gripper as the policy had it"
+
+
+def watch(task, policy, reward=None):
+    envs = make(replace(task, horizon=20), 1)
+    return envs, Watching(envs, Scene(envs), policy, reward, range(4))
+
+
+def tick(activity, steps=1, **inputs):
+    for _ in range(steps):
+        activity.tick(Inputs(**inputs))
+
+
+def test_watching_pauses_steps_skips_and_tallies():
+    _, watching = watch(PLATE, Constant(0, 0, 0, 0, 0, 0, 1), lambda obs: obs["plate_position"][:, 2])
+    tick(watching, 3)
+    tick(watching, presses=("Space",))
+    tick(watching, 5)
+    assert "step 3 of 20, paused" in shown(watching)
+    tick(watching, presses=("S",))
+    tick(watching, 5)
+    assert "step 4 of 20, paused" in shown(watching)
+    rewards = watching.status().rewards
+    assert len(rewards) == 4 and rewards[-1] < rewards[0]
+    tick(watching, presses=("N", "Space"))
+    while not watching.finished:
+        tick(watching)
+    assert [episode.seed for episode in watching.counted] == [1, 2, 3]
+    assert "0 of 3 succeeded" in shown(watching) and "1 pushed or skipped" in shown(watching)
+
+
+@pytest.mark.parametrize(("task", "body", "size"), [(POUR, "mug", 6), (PLATE, "rack", 7)])
+def test_a_push_moves_the_body_and_leaves_the_episode_out_of_the_tally(task, body, size):
+    envs, watching = watch(task, Constant(*[0] * 6, *[-1] * (size - 6)))
+    pushed = envs.simulation.batch.body(body)
+    position = pushed.xpos[0]
+    envs.simulation.refresh()
+    towards = position + np.array([0.1, 0, 0])
+    tick(watching, 20, push=Push(envs.simulation.model.body(body).id, np.zeros(3), towards))
+    assert position == pytest.approx(towards, abs=0.02)
+    assert (watching.counted, watching.left_out) == ([], 1)
+    tick(watching, presses=("N",))
+    assert not envs.simulation.batch.xfrc_applied.any()
+
+
+def test_playback_shows_the_stored_states():
+    episodes = read_demos(demos_to_read(None, PLATE)).episodes[:2]
+    envs = make(replace(PLATE, horizon=NO_TIME_LIMIT), 1)
+    playback = Playback(envs, Scene(envs), episodes)
+    tick(playback, presses=("N",))
+    tick(playback, 7)
+    assert "Episode 2 of 2" in shown(playback)
+    assert playback.scene.state() == pytest.approx(episodes[1].states[7], abs=1e-6)
+    tick(playback, presses=("B",))
+    assert np.array_equal(playback.scene.state(), episodes[0].states[0])
+    tick(playback, sum(map(len, episodes)) + 30)
+    assert playback.finished
+
+
+def test_a_tap_between_two_steps_is_not_lost(desk):
+    desk = desk(PLATE)
+    loop = ControlLoop(desk.activity, speed=1)
+    loop.report(Reading(keys=frozenset("D")), ["D"], None)
+    loop.report(Reading(), [], None)
+    loop.tick()
+    assert loop.frame.status.action[1] > 0
+    loop.tick()
+    assert loop.frame.status.action[1] == 0
+
+
+def test_time_stands_still_while_the_browser_is_silent(desk):
+    desk = desk(PLATE)
+    loop = ControlLoop(desk.activity, speed=1, silence=lambda: 5)
+    loop.report(Reading(keys=frozenset("D")), ["D"], None)
+    loop.tick()
+    assert "Ready" in desk.shown
+
+
+def test_recording_again_appends_new_starts(run_stage, tmp_path):
+    path = tmp_path / "mine.hdf5"
+    for _ in range(2):
+        run_stage("stage=record", "demonstrator=expert", "episodes=2", f"demos={path}")
+    file = read_demos(path)
+    assert len(file.kept) == 4
+    assert len({episode.seed for episode in file.episodes}) == len(file.episodes)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "complaint"),
+    [
+        (["demonstrator=keyboard", "viewer=none"], "needs a viewer"),
+        (["demonstrator=keyboard", "task=gym", "task.id=Pendulum-v1"], "not simulated by MuJoCo"),
+        (["demonstrator=keyboard", "task=gym", "task.id=Hopper-v5"], "cannot be driven by hand"),
+        (["demonstrator=keyboard", "viewer.port=70000"], "viewer.port"),
+        (["policy=policy.pt"], "for a person to correct"),
+    ],
+)
+def test_a_refused_recording_leaves_nothing(run_stage, tmp_path, overrides, complaint):
+    with pytest.raises(InputError, match=complaint):
+        run_stage("stage=record", f"demos={tmp_path / 'mine.hdf5'}", *overrides)
+    assert not list(tmp_path.iterdir())
+
+
+def test_shipped_demos_are_not_recorded_into(run_stage):
+    with pytest.raises(InputError, match="never changed"):
+        run_stage("stage=record", "demonstrator=keyboard", f"demos={demos_to_read(None, PLATE)}")
