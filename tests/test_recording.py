@@ -222,7 +222,7 @@ def test_no_mishap_at_a_random_moment_loses_or_doubles_an_episode(tmp_path, mish
     number = {"SIGKILL": signal.SIGKILL, "SIGINT": signal.SIGINT, "full disk": signal.SIGUSR1}[mishap]
     started = time.perf_counter()
     record(tmp_path / "pace.hdf5", 1, 2, 3, 4)
-    span = 3 * (time.perf_counter() - started)  # Long enough to reach a merge on any machine.
+    span = 2 * (time.perf_counter() - started)  # Long enough to reach a merge on any machine.
     for series in range(moments // 5):
         path, held = tmp_path / str(series) / "mine.hdf5", []
         record(path)

@@ -41,6 +41,8 @@ class Lamp(PendulumEnv):
     def render(self):
         if os.environ.get("LAMP_ABORTS") in ("always", os.environ["MUJOCO_GL"]):
             os._exit(134)
+        if os.environ.get("LAMP_NEEDS"):
+            raise gymnasium.error.DependencyNotInstalled("run pip install bulb")
         self.level = getattr(self, "level", 0) + 20
         return np.full((33, 47, 3), self.level, np.uint8)
 
@@ -201,7 +203,9 @@ def test_short_of_time_a_video_skips_frames_but_still_reaches_the_end(lamp, mp4)
     assert list(pictures(mp4.read_bytes())) == pytest.approx([0, 10 / 30], abs=1e-3)
 
 
-def test_a_failure_that_is_not_gls_is_named(lamp, mp4):
+def test_a_failure_that_is_not_gls_is_named(lamp, mp4, monkeypatch):
+    monkeypatch.setenv("LAMP_NEEDS", "bulb")
+    assert film(lamp, mp4) == "No video: run pip install bulb"
     assert "Nowhere" in film(replace(lamp, task=Task("gym", "Nowhere-v0")), mp4)
 
 

@@ -7,20 +7,22 @@ import pickle
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import av
 import gymnasium
 import mujoco
 import numpy as np
+from gymnasium.vector import SyncVectorEnv
 
 from pipeline.arrays import Array
 from pipeline.data.files import written_aside
-from pipeline.display.video import EXPLAINED_FAILURE, Shot
+from pipeline.display.video import NO_VIDEO, Shot
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.errors import InputError
 
@@ -67,7 +69,16 @@ def _camera(shot: Shot) -> Iterator[tuple[TaskEnvs, Callable[[], Array]]]:
         raise InputError(f"{shot.task.id} cannot draw itself")
     envs = make(replace(shot.task, kwargs=shot.task.kwargs | {"render_mode": "rgb_array"}), 1)
     with closing(envs.vector):
+        _follow_the_robot(envs)
         yield envs, lambda: np.asarray(envs.vector.render())[0]
+
+
+def _follow_the_robot(envs: TaskEnvs) -> None:
+    """Gymnasium's walkers leave its default, fixed view. Their models have a camera that tracks them."""
+    with suppress(AttributeError, KeyError):
+        (renderer,) = cast(SyncVectorEnv, envs.vector).get_attr("mujoco_renderer")
+        if renderer.camera_id == -1:
+            renderer.camera_id = renderer.model.camera("track").id
 
 
 def _write_mp4(path: Path, first: tuple[float, Array], rest: Iterator[tuple[float, Array]]) -> None:
@@ -94,8 +105,8 @@ def _main() -> None:
         # Each GL library fails in its own way, but always before the first picture.
         if first is None and not isinstance(error, InputError | gymnasium.error.DependencyNotInstalled):
             raise
-        print(" ".join(str(error).split()) or type(error).__name__)
-        sys.exit(EXPLAINED_FAILURE)
+        print(NO_VIDEO, *str(error).split() or [type(error).__name__])
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ _SHARES = {
 }
 _TITLES = _SHARES | {"train_return": "Return while exploring"}
 _DRAWING_SECONDS = 5.0
+_CLIP_STEPS = 300
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,10 @@ def write_report(folder: RunFolder, findings: Findings) -> None:
         rows = {_DEMO_FILE: findings.demos} | rows
     clips = _clips(findings.evaluations)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as children:
-        shots = [Shot(findings.task, clip.seed, clip.actions, _DRAWING_SECONDS) for clip in clips.values()]
+        shots = [
+            Shot(findings.task, clip.seed, clip.actions[:_CLIP_STEPS], _DRAWING_SECONDS)
+            for clip in clips.values()
+        ]
         files = {caption: Path(scratch, f"{number}.mp4") for number, caption in enumerate(clips)}
         filming = children.map(film, shots, files.values())
         curves, rewards = _curves(folder.metrics), _rewards(findings)
@@ -89,7 +93,10 @@ def _clips(evaluations: dict[str, Evaluation]) -> dict[str, Episode]:
     failed = [(name, episode) for name, episode in played if episode.success is False]
     # With no failure to show, the policy before it makes the comparison.
     earlier = [(name, episode) for name, episode in played if name != final]
-    return {f"{name}: {episode.verdict}": episode for name, episode in good[:1] + (failed or earlier)[:1]}
+    return {
+        f"{name}: {episode.verdict}" + f" (first {_CLIP_STEPS} steps)" * (len(episode) > _CLIP_STEPS): episode
+        for name, episode in good[:1] + (failed or earlier)[:1]
+    }
 
 
 def _curves(metrics: Sequence[Mapping[str, float]]) -> dict[str, str]:

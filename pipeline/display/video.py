@@ -14,8 +14,8 @@ from pathlib import Path
 from pipeline.arrays import Array
 from pipeline.data.task import Task
 
-EXPLAINED_FAILURE = 3
-"""The child's exit code when another GL library would not help. Its last line of output says why."""
+NO_VIDEO = "No video:"
+"""The child starts a line with this when it knows what is wrong, and another GL library would not help."""
 _GRACE_SECONDS = 60  # For a child with a time limit, before it is taken to hang.
 
 
@@ -46,15 +46,16 @@ def film(shot: Shot, path: Path) -> str | None:
                 | {"MUJOCO_GL": backend, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUTF8": "1"},
             )
         except subprocess.TimeoutExpired:
-            return f"No video: drawing with MUJOCO_GL={backend} hung"
+            return f"{NO_VIDEO} drawing with MUJOCO_GL={backend} hung"
         if child.returncode == 0:
             return None
-        if child.returncode == EXPLAINED_FAILURE and child.stdout.strip():
-            return f"No video: {child.stdout.decode(errors='replace').strip().splitlines()[-1]}"
+        for line in child.stdout.decode(errors="replace").splitlines():
+            if line.startswith(NO_VIDEO):
+                return line
     remedy = "OSMesa (apt install libosmesa6)" if sys.platform == "linux" else "a graphics driver"
     if chosen:
-        return f"No video: OpenGL does not start with MUJOCO_GL={chosen}. Unset it, or install {remedy}"
-    return f"No video: OpenGL does not start. Install {remedy}"
+        return f"{NO_VIDEO} OpenGL does not start with MUJOCO_GL={chosen}. Unset it, or install {remedy}"
+    return f"{NO_VIDEO} OpenGL does not start. Install {remedy}"
 
 
 def _backends() -> list[str]:
