@@ -23,8 +23,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.__main__ import main
-from pipeline.display.viewer.activity import Inputs
-from pipeline.display.viewer.teaching import Teaching
+from pipeline.display.viewer.control_loop import ControlLoop
 
 SetKey = Callable[[str, bool], None]
 
@@ -36,14 +35,15 @@ options, settings = parser.parse_known_args()
 with socket.create_server(("127.0.0.1", 0)) as placeholder:
     port = placeholder.getsockname()[1]
 
-ticks: list[tuple[float, float, float]] = []  # Start, duration and the period aimed for.
-untimed_tick = Teaching.tick
+# Each tick's start, its duration, the period aimed for, and whether it waited for the display.
+ticks: list[tuple[float, float, float, bool]] = []
+untimed_tick = ControlLoop.tick
 
 
-def timed_tick(teaching: Teaching, inputs: Inputs) -> None:
-    start = time.perf_counter()
-    untimed_tick(teaching, inputs)
-    ticks.append((start, time.perf_counter() - start, teaching.step_seconds))
+def timed_tick(loop: ControlLoop) -> None:
+    start, frame = time.perf_counter(), loop.frame
+    untimed_tick(loop)
+    ticks.append((start, time.perf_counter() - start, loop.period, loop.frame is frame))
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def browser_keys() -> Iterator[SetKey]:
     with sync_playwright() as driver:
         flags = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 800, "height": 600})
+        page = browser.new_page(viewport={"width": 640, "height": 480})
         for _ in range(60):
             try:
                 page.goto(f"http://localhost:{port}")
@@ -75,7 +75,7 @@ def window_keys() -> Iterator[SetKey]:
 
 def drive() -> None:
     with (browser_keys if options.viewer == "browser" else window_keys)() as set_key:
-        while len(ticks) < 30:  # The first frames compile shaders.
+        while sum(not waited for *_, waited in ticks) < 80:  # The first frames compile shaders.
             time.sleep(0.1)
         keys, end = cycle("daeq"), time.perf_counter() + options.seconds
         ticks.clear()
@@ -89,9 +89,9 @@ def drive() -> None:
         set_key("Escape", False)
 
 
-measured: list[tuple[float, float, float]] = []
+measured: list[tuple[float, float, float, bool]] = []
 finished = threading.Event()
-Teaching.tick = timed_tick
+ControlLoop.tick = timed_tick
 driver = threading.Thread(target=drive, daemon=True)
 with tempfile.TemporaryDirectory() as scratch:
     sys.argv[1:] = [
@@ -104,9 +104,10 @@ with tempfile.TemporaryDirectory() as scratch:
 finished.set()
 driver.join()
 
-starts, durations, periods = np.array(measured).T
+starts, durations, periods, waited = np.array(measured).T
 gaps = np.diff(starts)
-print(f"{len(gaps)} steps at {1 / gaps.mean():.2f} Hz, aiming for {1 / periods[0]:.0f} Hz")
-for name, values in (("between steps", gaps), ("within a step", durations)):
+print(f"{len(starts)} ticks at {1 / gaps.mean():.2f} Hz, aiming for {1 / periods[0]:.0f} Hz")
+print(f"{waited.sum():.0f} of them took no step, because the display had stalled")
+for name, values in (("between ticks", gaps), ("within a tick", durations)):
     median, high, most = 1000 * np.percentile(values, (50, 99, 100))
     print(f"{name}: median {median:.1f} ms, 99th percentile {high:.1f} ms, longest {most:.1f} ms")

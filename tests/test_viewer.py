@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from pipeline.data.hdf5 import read_demos
@@ -192,6 +192,17 @@ def test_sockets_need_a_matching_origin(port, path):
 
 def test_dropped_files_are_refused_even_from_our_own_page(port):
     assert handshake_status(port, "/drop?sid=1", f"http://localhost:{port}") == 403
+
+
+def test_a_second_page_cannot_join_to_seize_control(tmp_path):
+    with serving(tmp_path, "stage=replay", "viewer=browser") as (_, port):
+        page = {"origin": f"http://localhost:{port}", "proxy": None}
+        with connect(f"ws://localhost:{port}/state?sid=first", **page) as first:
+            first.recv(PATIENCE)
+            with connect(f"ws://localhost:{port}/state?sid=second", **page) as second:
+                with pytest.raises(ConnectionClosed, match="session full"):
+                    second.recv(PATIENCE)
+                assert fetch(port, "/model?sid=second").status == 503
 
 
 def test_a_taken_port_is_refused(port, command, tmp_path):

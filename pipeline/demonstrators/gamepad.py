@@ -20,10 +20,10 @@ _BUTTON_KEYS = {
     "A": keys.GRIPPER_KEY,
     "LEFTSHOULDER": keys.SLOW_KEY,
     "START": keys.KEEP_KEY,
-    "B": keys.DISCARD_KEY,
+    "X": keys.DISCARD_KEY,
     "Y": keys.RETRY_KEY,
     "BACK": keys.UNDO_KEY,
-    "X": keys.PAUSE_KEY,
+    "B": keys.PAUSE_KEY,
 }
 
 
@@ -37,9 +37,9 @@ class Gamepad(Device):
         ("RT / LT", "up / down"),
         ("Right stick", "tip"),
         ("D-pad", "turn left / right"),
-        ("A, LB", "gripper, slowly"),
-        ("Start, B, Y", "keep, discard, retry"),
-        ("Back, X", "undo, pause"),
+        ("Pad A, LB", "gripper, slowly"),
+        ("Start, X, Y", "keep, discard, retry"),
+        ("Back, B", "undo, pause"),
     )
 
     @contextmanager
