@@ -42,12 +42,15 @@ hydra:
         python -m pipeline stage=irl task=pour  learn a reward and a policy; clones first
         python -m pipeline stage=bc             clone only
         python -m pipeline stage=eval policy=outputs/<run>/policy.pt
-        python -m pipeline stage=record task=pour demos=demos/mine.hdf5
+        python -m pipeline stage=view policy=outputs/<run>/policy.pt
+        python -m pipeline stage=record task=pour demonstrator=keyboard demos=demos/mine.hdf5
+        python -m pipeline stage=inspect demos=demos/mine.hdf5
+        python -m pipeline stage=replay demos=demos/mine.hdf5
         python -m pipeline stage=import source=theirs.npz task=gym task.id=Pendulum-v1
         python -m pipeline -m stage=irl task=plate,pour seed=0,1,2
 
       Choose one of each:
 
       $APP_CONFIG_GROUPS
-      Common settings: demos, policy, source, out, seed, episodes, steps, max_demos, device.
+      Common settings: demos, policy, source, out, seed, episodes, steps, max_demos, video, device.
       Add `--cfg job` to a command to see all of its settings.

@@ -6,6 +6,8 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,17 +28,26 @@ _PATH_SETTINGS = ("demos", "policy", "source", "out")
 OmegaConf.register_new_resolver("run_name", new_run_name, use_cache=True, replace=True)
 
 
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError, HydraException, OmegaConfBaseException) as error:
+        sys.exit(f"error: {' '.join(_explain(error).split())}")
+
+
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def run_stage(config: DictConfig) -> None:
-    job = HydraConfig.get()
-    values: Any = OmegaConf.to_container(config, resolve=True)
-    for name in {override.lstrip("+~").split(".")[0] for override in job.overrides.task} & values.keys() - {
-        "stage"
-    }:
-        build(values[name], f"{name}.")  # A slip is named even in a group that this stage leaves unused.
-    out = job.runtime.output_dir if job.mode is RunMode.MULTIRUN else values["out"]
-    folder = RunFolder(checked("out", out, UserPath), OmegaConf.to_yaml(config, resolve=True))
-    build(values["stage"], folder=folder)
+    with _one_line_errors():  # Here too, or Hydra adds a line of its own.
+        job = HydraConfig.get()
+        values: Any = OmegaConf.to_container(config, resolve=True)
+        # A slip is named even in a group that this stage leaves unused.
+        for name in {override.lstrip("+~").split(".")[0] for override in job.overrides.task} - {"stage"}:
+            if isinstance(values.get(name), dict) and "_target_" in values[name]:
+                build(values[name], f"{name}.")
+        out = job.runtime.output_dir if job.mode is RunMode.MULTIRUN else values["out"]
+        folder = RunFolder(checked("out", out, UserPath), OmegaConf.to_yaml(config, resolve=True))
+        build(values["stage"], folder=folder)
 
 
 def main() -> None:
@@ -47,9 +58,8 @@ def main() -> None:
     sweeping = not {"-m", "--multirun"}.isdisjoint(sys.argv)
     sys.argv[1:] = [_quote_path(argument, sweeping) for argument in sys.argv[1:]]
     try:
-        run_stage()
-    except (InputError, OSError, HydraException, OmegaConfBaseException) as error:
-        sys.exit(f"error: {' '.join(_explain(error).split())}")
+        with _one_line_errors():
+            run_stage()
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(130)

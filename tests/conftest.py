@@ -5,6 +5,7 @@ from pathlib import Path
 
 import hydra
 import pytest
+import torch
 from omegaconf import OmegaConf
 
 from pipeline.__main__ import CONF
@@ -12,6 +13,7 @@ from pipeline.run_folder import RunFolder
 from pipeline.settings import build
 
 TESTS = Path(__file__).parent
+torch.set_num_threads(1)  # As the stages do. More threads crawl when tests run side by side.
 
 
 def _compose(overrides):

@@ -26,7 +26,6 @@ QUICK = "stage=irl", "steps=1500", "episodes=2", "cloning.updates=50", "learner.
 
 @pytest.fixture(autouse=True)
 def seeded():
-    torch.set_num_threads(1)
     torch.manual_seed(0)
 
 
@@ -105,7 +104,7 @@ def test_ddpg_finds_the_known_action_and_value(kind, default_settings):
     [
         (Task("gym", "Reach-v0"), "success_rate", 0.95),
         (Task("gym", "Reach-v0", kwargs={"ends_at_goal": True}), "success_rate", 0.95),
-        (Task("gym", "Cruise-v0"), "mean_return", -3),
+        (Task("gym", "Cruise-v0"), "mean_return", -2),
     ],
     ids=["goal", "goal that ends the episode", "no goal"],
 )
@@ -114,9 +113,17 @@ def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_st
     assert Ending.of(demos).is_goal == (task.id == "Reach-v0")
     save_checkpoint(tmp_path / "untrained.pt", Actor(Encoder.fitted(demos), 32, 1), record)
     overrides = [
-        "stage=irl", f"demos='{tmp_path}/demos.hdf5'", f"policy='{tmp_path}/untrained.pt'", "steps=4000", "episodes=40",
-        "learner.cloning_weight=0", "learner.hidden=32", "learner.warmup_updates=200", "learner.averaging_rate=0.05", "training.most_noise=0.6",
-    ]  # fmt: skip
+        "stage=irl",
+        f"demos='{tmp_path}/demos.hdf5'",
+        f"policy='{tmp_path}/untrained.pt'",
+        "steps=4000",
+        "episodes=40",
+        "learner.cloning_weight=0",
+        "learner.hidden=32",
+        "learner.warmup_updates=200",
+        "learner.averaging_rate=0.05",
+        "training.most_noise=0.6",
+    ]
     assert result(run_stage(*overrides))[figure] >= good
     assert result(run_stage(*overrides, "reward=constant"))[figure] < good
 

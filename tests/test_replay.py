@@ -1,5 +1,7 @@
 """Replay windows and the n-step fold, against sums worked out by hand."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -56,5 +58,5 @@ def test_no_two_purposes_or_seeds_share_a_start():
         (episode_seeds(purpose, seed) for purpose in Purpose for seed in (0, 1, 2, MAX_SEED)),
         key=lambda r: r.start,
     )
-    assert all(a.stop <= b.start for a, b in zip(ranges, ranges[1:], strict=False))
+    assert all(a.stop <= b.start for a, b in pairwise(ranges))
     assert ranges[-1].stop < 2**63

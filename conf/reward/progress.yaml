@@ -5,4 +5,4 @@ lr: 1e-3
 batch_size: 64 # From the demos. A batch has as many arrivals, and twice as many negatives and blends.
 updates: 50 # In each round.
 feature_penalty: 6e-3 # As in cloning.
-goal_tolerance: 6 # An episode that ends within this many deviations of the demos' ends has arrived.
+steepness: 3 # Labels are progress to this power. Higher pays less for stopping short.

@@ -3,9 +3,10 @@ round_steps: 1280 # At most about this many steps pass between updates of the re
 updates_per_step: 0.25
 batch_size: 256
 demo_share: 0.25 # Of each batch.
+settled_weight: 0.1 # How often steps at the goal, or beyond saving, are replayed, where others are 1.
 discount: 0.95
-n_step: 3
-least_noise: 0.03 # Each environment explores with its own level of action noise, between these.
+n_step: 1
+least_noise: 0 # Each environment explores with its own level of action noise, between these.
 most_noise: 0.25
-noise_memory: 0.5 # Correlation of the noise from one step to the next.
+noise_memory: 0 # Correlation of the noise from one step to the next.
 capacity: 200000 # Steps that replay holds.

@@ -121,7 +121,8 @@ def _new_file(path: Path, record: TaskRecord) -> Iterator[h5py.Group]:
 def _replacing(path: Path, image: bytes | None = None) -> Iterator[h5py.File]:
     """Yield a file to fill, which then gets its totals and masks and replaces `path`."""
     # In memory, because the HDF5 library does not recover from a write that fails on a full disk.
-    with h5py.File.in_memory(image) as file:
+    # The 1.10 format stores small arrays compactly, and has checksums on its own structure.
+    with h5py.File.in_memory(image, libver="v110") as file:
         yield file
         data = file["data"]
         attrs = {name: data[name].attrs for name in sorted(data, key=_demo_number)}
@@ -190,19 +191,24 @@ def _write_episode(group: h5py.Group, episode: Episode) -> None:
         "outcome": episode.outcome,
     }
     group.attrs.update({name: value for name, value in attrs.items() if value is not None})
-    for key, values in episode.obs.items():
-        group[f"obs/{key}"], group[f"next_obs/{key}"] = values[:-1], values[1:]
     last = np.arange(len(episode)) == len(episode) - 1
-    group["actions"], group["rewards"], group["dones"] = (
-        episode.actions,
-        episode.rewards,
-        last.astype(np.int64),
-    )
-    group["terminated"], group["truncated"] = last & episode.terminated, last & (not episode.terminated)
-    if episode.states is not None:
-        group.create_dataset("states", data=episode.states, compression="gzip")
-    if episode.driven is not None:
-        group["driven"] = episode.driven
+    arrays = {
+        **{f"obs/{key}": values[:-1] for key, values in episode.obs.items()},
+        **{f"next_obs/{key}": values[1:] for key, values in episode.obs.items()},
+        "actions": episode.actions,
+        "rewards": episode.rewards,
+        "dones": last.astype(np.int64),
+        "terminated": last & episode.terminated,
+        "truncated": last & (not episode.terminated),
+        "states": episode.states,
+        "driven": episode.driven,
+    }
+    for name, values in arrays.items():
+        if values is not None:
+            # With a checksum, damage is noticed instead of learned from.
+            group.create_dataset(
+                name, data=values, fletcher32=True, compression="gzip" if name == "states" else None
+            )
 
 
 def _read_episode(group: h5py.Group, record: TaskRecord) -> Episode:

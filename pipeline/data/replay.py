@@ -34,19 +34,23 @@ class Replay:
         self._rewards = np.zeros(capacity, np.float32)
         self._steps_left = np.zeros(capacity, int)
         self._terminated = np.zeros(capacity, bool)
+        self._weights = np.zeros(capacity)
+        self._cumulative_weights: Array | None = None
         self._capacity = capacity
         self._added = 0
 
     def __len__(self) -> int:
         return min(self._added, self._capacity)
 
-    def add(self, trajectory: Trajectory) -> None:
+    def add(self, trajectory: Trajectory, weights: Array | float = 1.0) -> None:
+        """Each step is sampled in proportion to its weight."""
         count = len(trajectory)
         rows = (self._added + np.arange(count)) % self._capacity
         self._obs[rows], self._next_obs[rows] = trajectory.obs[:-1], trajectory.obs[1:]
         self._actions[rows] = trajectory.actions
         self._steps_left[rows] = np.arange(count, 0, -1)
         self._terminated[rows] = trajectory.terminated & (self._steps_left[rows] == 1)
+        self._weights[rows], self._cumulative_weights = weights, None
         self._added += count
 
     def rescore(self, score: Callable[[Array], Array]) -> None:
@@ -56,7 +60,9 @@ class Replay:
             self._rewards[rows] = score(self._next_obs[rows])
 
     def sample(self, count: int, n_step: int, rng: np.random.Generator) -> Windows:
-        first = rng.integers(len(self), size=count)
+        if self._cumulative_weights is None:
+            self._cumulative_weights = self._weights[: len(self)].cumsum()
+        first = self._cumulative_weights.searchsorted(rng.random(count) * self._cumulative_weights[-1])
         length = np.minimum(self._steps_left[first], n_step)
         last = (first + length - 1) % self._capacity
         rewards = self._rewards[(first[:, None] + np.arange(n_step)) % self._capacity]

@@ -12,6 +12,8 @@ from pipeline.nets.mlp import Actor
 from pipeline.nets.optimiser import Optimiser
 from pipeline.settings import StepCount, Width
 
+_USUAL_SPREAD, _LEAST_SPREAD = 0.3, 0.05  # Deviations of an action.
+
 
 @dataclass(frozen=True)
 class CloningSettings:
@@ -43,6 +45,16 @@ class Cloning:
         follows = np.concatenate([np.r_[False, demo.taught[:-1]][demo.taught] for demo in demos])
         # A switch stays put on purpose, which is no drift.
         memory = np.outer(follows, ~switches(demos)) * settings.error_memory
+        # A control that is used seldom and gently matters as much as the others.
+        weights = (_USUAL_SPREAD / np.clip(actions.std(0), _LEAST_SPREAD, _USUAL_SPREAD)) ** 2 / (
+            1 - memory**2
+        )
+        # A demo that dithers must not outweigh the rest.
+        lengths = np.array([demo.taught.sum() for demo in demos])
+        usual_length = np.median(lengths[lengths > 0])
+        chances = np.repeat(usual_length / np.maximum(lengths, usual_length), lengths)
+        self._chances = torch.as_tensor(chances, device=actor.device)
+        self._weights = torch.as_tensor(weights, dtype=torch.float32, device=actor.device)
         self._features = actor.encoder(torch.as_tensor(obs, device=actor.device))
         self._actions = torch.as_tensor(actions, device=actor.device)
         self._memory = torch.as_tensor(memory, dtype=torch.float32, device=actor.device)
@@ -50,12 +62,11 @@ class Cloning:
     def update(self, progress: float) -> float:
         """One batch, at a rate that falls to zero as `progress` reaches 1. Returns the loss."""
         settings = self._settings
-        rows = torch.randint(len(self._actions), (settings.batch_size,), device=self._actor.device)
+        rows = torch.multinomial(self._chances, settings.batch_size, replacement=True)
         pairs = torch.stack([rows, rows - 1])
         features = self._features[pairs]
         features += settings.input_noise * torch.randn_like(features[0])
         now, before = self._actor.head(features) - self._actions[pairs]
-        memory = self._memory[rows]
-        loss = ((now - memory * before).square() / (1 - memory.square())).mean()
+        loss = (self._weights[rows] * (now - self._memory[rows] * before).square()).mean()
         self._optimiser.minimise(loss + settings.feature_penalty * self._actor.feature_use(), 1 - progress)
         return float(loss.detach())

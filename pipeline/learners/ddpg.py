@@ -37,6 +37,7 @@ class DdpgSettings:
     actor_lr: PositiveFloat
     warmup_updates: NonNegativeInt
     cloning_weight: NonNegativeFloat
+    anchor_rate: Share
     feature_penalty: NonNegativeFloat
     averaging_rate: Annotated[float, Field(gt=0, le=1)]
 
@@ -49,11 +50,12 @@ class Ddpg:
         self.critics = Critics(actor.encoder.feature_size, action_size, settings.hidden, settings.critics).to(
             actor.device
         )
-        self.averaged_actor, self._target_actor, self._clone = (copy.deepcopy(actor) for _ in range(3))
+        self.averaged_actor, self._target_actor, self._anchor = (copy.deepcopy(actor) for _ in range(3))
         self._target_critics = copy.deepcopy(self.critics)
         self._actor_optimiser = Optimiser(actor, settings.actor_lr)
         self._critic_optimiser = Optimiser(self.critics, settings.critic_lr)
         self._averaging = _Follower(self.averaged_actor, actor, settings.averaging_rate)
+        self._anchoring = _Follower(self._anchor, actor, settings.anchor_rate)
         self._targets = _Follower(
             nn.ModuleList([self._target_actor, self._target_critics]),
             nn.ModuleList([actor, self.critics]),
@@ -82,18 +84,20 @@ class Ddpg:
                 self._actor_optimiser.minimise(self._actor_loss(features), rate_share)
             self._targets.follow()
             self._averaging.follow()
+            self._anchoring.follow()
         return {"critic_loss": critic_loss.detach(), "value": target.mean()}
 
     def _actor_loss(self, features: Tensor) -> Tensor:
         action = self.actor.head(features)
         value: Tensor = self.critics(features, action, first_only=True)
         with torch.no_grad():
-            cloned_action = self._clone.head(features)
-        return (
+            anchor_action = self._anchor.head(features)
+        loss: Tensor = (
             -value.mean() / (value.detach().abs().mean() + 1e-6)
-            + self._settings.cloning_weight * (action - cloned_action).square().sum(1).mean()
+            + self._settings.cloning_weight * (action - anchor_action).square().sum(1).mean()
             + self._settings.feature_penalty * self.actor.feature_use()
         )
+        return loss
 
 
 class _Follower:

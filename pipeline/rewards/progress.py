@@ -29,7 +29,7 @@ class ProgressSettings:
     batch_size: Width
     updates: StepCount
     feature_penalty: NonNegativeFloat
-    goal_tolerance: NonNegativeFloat
+    steepness: PositiveFloat
 
     def build(self, encoder: Encoder, demos: list[Trajectory], capacity: int) -> Reward:
         return ProgressReward(encoder, demos, capacity, self)
@@ -65,7 +65,7 @@ class ProgressReward(Reward):
         return scores
 
     def update(self, rollouts: list[Trajectory]) -> dict[str, float]:
-        arrived = [self._ending.is_goal and bool(self._at_goal(rollout.obs[-1])) for rollout in rollouts]
+        arrived = [bool(self._ending.reached(rollout.obs[-1])) for rollout in rollouts]
         for rollout, has_arrived in zip(rollouts, arrived, strict=True):
             if has_arrived:
                 self._arrivals.add(rollout.obs, self._progress(rollout))
@@ -76,16 +76,14 @@ class ProgressReward(Reward):
         loss = np.mean([self._train_on_batch() for _ in range(count)])
         return {"reward_loss": float(loss), "ended_like_demos": float(np.mean(arrived))}
 
-    def _at_goal(self, obs: Array) -> Array:
-        return self._ending.distance(obs) < self._settings.goal_tolerance
-
     def _progress(self, trajectory: Trajectory) -> Array:
         """From 0 at the start to 1 from the last arrival at the goal onwards."""
         if not self._ending.is_goal:
             return np.ones(len(trajectory.obs))
-        away = np.flatnonzero(~self._at_goal(trajectory.obs[:-1]))
+        away = np.flatnonzero(~self._ending.reached(trajectory.obs[:-1]))
         arrival = away[-1] + 1 if away.size else 0
-        return np.minimum((np.arange(len(trajectory.obs)) + 1) / (arrival + 1), 1)
+        share = np.minimum((np.arange(len(trajectory.obs)) + 1) / (arrival + 1), 1)
+        return np.power(share, self._settings.steepness)
 
     def _train_on_batch(self) -> float:
         half = self._settings.batch_size

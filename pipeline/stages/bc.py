@@ -30,7 +30,7 @@ def run(
     lesson = load_lesson(task, None, demos, max_demos)
     record = lesson.probe.record
     torch_device = prepare_torch(device, seed)
-    reporter = Reporter(folder, report, lesson, demos)
+    reporter = Reporter(folder, report, lesson)
     folder.open()
 
     actor, metrics = clone(lesson.demos, cloning, torch_device)

@@ -4,12 +4,10 @@ from pipeline.console import console, progress_bar
 from pipeline.data.task import Task, TaskChoice
 from pipeline.display.report_settings import ReportSettings
 from pipeline.display.video import Shot, film
-from pipeline.envs.task import make
-from pipeline.learners.policies import TrainedPolicy
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, UserPath
+from pipeline.stages.inputs import load_policy
 from pipeline.stages.summary import conclude
-from pipeline.training.checkpoints import read_policy
 from pipeline.training.evaluation import Evaluation, evaluate
 
 
@@ -22,12 +20,11 @@ def run(
     video: bool,
     report: ReportSettings,
 ) -> None:
-    actor, stored = read_policy(policy)
-    record = make(task.resolve(stored.task), 1).record
-    record.require_match(stored, policy)
+    probe, trained = load_policy(task, policy)
+    record = probe.record
     folder.open()
 
-    evaluation = evaluate(record.task, lambda _: TrainedPolicy(actor, stored.spaces), episodes, seed)
+    evaluation = evaluate(record.task, lambda _: trained, episodes, seed)
     conclude(folder, {"policy": evaluation})
     if video:
         _film_examples(folder, record.task, evaluation, report.videos)

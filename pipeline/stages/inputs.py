@@ -1,4 +1,4 @@
-"""Load and check what the training stages start from, before any work is done."""
+"""Load and check what stages start from, before any work is done."""
 
 from dataclasses import dataclass, replace
 from math import ceil
@@ -8,13 +8,16 @@ from typing import Literal, TypeAlias
 
 import torch
 
-from pipeline.data.hdf5 import read_demos
+from pipeline.data.episode import Episode
+from pipeline.data.hdf5 import DemoFile, read_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import Task, TaskChoice
 from pipeline.data.tidying import sped_up, without_pauses
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.errors import InputError
+from pipeline.learners.policies import TrainedPolicy
+from pipeline.training.checkpoints import read_policy
 
 Device: TypeAlias = Literal["cpu", "cuda", "auto"]
 _PACE = 0.4  # Slow demos are sped up by a whole factor, to no less than this share of the horizon.
@@ -26,7 +29,11 @@ class Lesson:
     probe: TaskEnvs
     """One environment of the task, with a horizon that fits the demos."""
     demos: list[Trajectory]
-    scripted: bool
+    """Tidied, and so not one for each episode."""
+    path: Path
+    file: DemoFile
+    episodes: list[Episode]
+    """Those of the file that are learned from."""
 
 
 def load_lesson(
@@ -51,7 +58,16 @@ def load_lesson(
         needed = ceil(_HORIZON_MARGIN * median(map(len, trajectories)))
         if task.horizon is None and needed > probe.horizon:
             probe = make(replace(task, horizon=needed), 1)
-    return Lesson(probe, trajectories, all(episode.source == "scripted" for episode in episodes))
+    return Lesson(probe, trajectories, path, file, episodes)
+
+
+def load_policy(task: TaskChoice, path: Path) -> tuple[TaskEnvs, TrainedPolicy]:
+    """The policy, and one environment of its task."""
+    torch.set_num_threads(1)  # Idle threads would spin on the cores that the viewer needs.
+    actor, stored = read_policy(path)
+    envs = make(task.resolve(stored.task), 1)
+    envs.record.require_match(stored, path)
+    return envs, TrainedPolicy(actor, stored.spaces)
 
 
 def prepare_torch(device: Device, seed: int) -> str:

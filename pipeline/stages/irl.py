@@ -51,21 +51,21 @@ def run(
             f"steps={steps} leaves nothing to learn from: one episode takes {lesson.probe.horizon}"
         )
     torch_device = prepare_torch(device, seed)
-    reporter = Reporter(folder, report, lesson, demos)
+    reporter = Reporter(folder, report, lesson)
     folder.open()
 
-    actor, metrics = (actor.to(torch_device), []) if actor else clone(lesson.demos, cloning, torch_device)
+    actor, metrics = clone(lesson.demos, cloning, torch_device, actor)
     reporter.log(metrics)
     first_policy = TrainedPolicy(actor, record.spaces)
     ddpg = Ddpg(actor, record.spaces.action_size, learner)
-    reward_model = reward.build(actor.encoder, lesson.demos, min(training.capacity, 2 * steps))
+    reward_model = reward.build(actor.encoder, lesson.demos, training.capacity)
     reporter.log(train(lesson.probe, ddpg, reward_model, lesson.demos, steps, seed, training))
     save_checkpoint(folder.path / "policy.pt", ddpg.averaged_actor, record)
     if reward_model.net:
         save_checkpoint(folder.path / "reward.pt", reward_model.net, record)
 
     contenders: dict[str, Callable[[TaskEnvs], Policy]] = {
-        "given policy" if policy else "cloning": lambda _: first_policy,
+        "cloning" if metrics else "given policy": lambda _: first_policy,
         "IRL": lambda _: TrainedPolicy(ddpg.averaged_actor, record.spaces),
     }
     script = script_behind(lesson, demonstrator)
@@ -77,4 +77,4 @@ def run(
     }
     conclude(folder, evaluations, env_steps=folder.metrics[-1]["env_steps"])
     reporter.report(evaluations, seed, script, reward_model.net)
-    suggest(f"stage=eval seed={seed + 1}", policy=folder.path / "policy.pt")
+    suggest("stage=view", policy=folder.path / "policy.pt")

@@ -41,7 +41,7 @@ def run(
     if policy is None:
         probe = make(task.resolve(), 1)
     elif isinstance(demonstrator, Device):
-        from pipeline.stages.view import load_policy  # Only corrections wait for torch to load.
+        from pipeline.stages.inputs import load_policy  # Only corrections wait for torch to load.
 
         probe, corrected = load_policy(task, policy)
     else:

@@ -1,10 +1,7 @@
 """What the training stages share in showing their work: live metrics, and the report at the end."""
 
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 
-from pipeline.data.hdf5 import read_demos
-from pipeline.data.locations import demos_to_read
 from pipeline.demonstrators.aims import AIMS
 from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.metrics import log_metrics
@@ -21,13 +18,8 @@ _DEMONSTRATOR_EPISODES = 20  # As many as fit in the report's time.
 
 
 class Reporter:
-    def __init__(
-        self, folder: RunFolder, settings: ReportSettings, lesson: Lesson, demos: Path | None
-    ) -> None:
+    def __init__(self, folder: RunFolder, settings: ReportSettings, lesson: Lesson) -> None:
         self._folder, self._settings, self._lesson = folder, settings, lesson
-        self._demos_path = demos_to_read(demos, lesson.probe.record.task)
-        # Now, since the file may have grown or moved by the end of the run.
-        self._demos = summarise(read_demos(self._demos_path).episodes) if settings.enabled else None
 
     def log(self, rows: Iterable[Mapping[str, float]]) -> None:
         log_metrics(self._folder, rows, self._settings.tensorboard)
@@ -40,11 +32,11 @@ class Reporter:
         reward: RewardNet | None = None,
     ) -> None:
         """Call once results are saved. A demonstrator that the run has not tested gets a brief test."""
-        if self._demos is None:
+        if not self._settings.enabled:
             return
         from pipeline.display.report import Findings, write_report  # Matplotlib is slow to import.
 
-        record = self._lesson.probe.record
+        lesson, record = self._lesson, self._lesson.probe.record
         if demonstrator and "demonstrator" not in evaluations:
             count = min(_DEMONSTRATOR_EPISODES, *(played.episodes for played in evaluations.values()))
             tested = evaluate(record.task, demonstrator, count, seed, "testing demonstrator")
@@ -52,12 +44,20 @@ class Reporter:
         score = FrozenReward(reward, record.spaces) if reward else None
         write_report(
             self._folder,
-            Findings(record.task, self._demos_path, self._demos, len(self._lesson.demos), evaluations, score),
+            Findings(
+                record.task,
+                lesson.path,
+                summarise(lesson.file.episodes),
+                len(lesson.episodes),
+                evaluations,
+                score,
+            ),
         )
 
 
 def script_behind(lesson: Lesson, demonstrator: object) -> Callable[[TaskEnvs], Policy] | None:
     """The demonstrator as a policy to test, if the demos are scripted. A person cannot be run again."""
-    if isinstance(demonstrator, Scripted) and lesson.scripted and lesson.probe.record.task.id in AIMS:
+    scripted = all(episode.source == "scripted" for episode in lesson.episodes)
+    if isinstance(demonstrator, Scripted) and scripted and lesson.probe.record.task.id in AIMS:
         return lambda envs: demonstrator.policy(envs, stops=False)
     return None

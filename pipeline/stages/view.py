@@ -2,21 +2,19 @@
 
 from pathlib import Path
 
-import torch
-
 from pipeline.console import console
 from pipeline.data.task import TaskChoice
 from pipeline.display.viewer.launch import Viewer
 from pipeline.display.viewer.scene import Scene
 from pipeline.display.viewer.watching import Watching
-from pipeline.envs.task import TaskEnvs, make
-from pipeline.learners.policies import TrainedPolicy
+from pipeline.envs.task import TaskEnvs
 from pipeline.nets.frozen import FrozenReward
 from pipeline.run_folder import RunFolder
 from pipeline.seeds import Purpose, episode_seeds
 from pipeline.settings import EpisodeCount, Seed, UserPath
+from pipeline.stages.inputs import load_policy
 from pipeline.stages.summary import conclude
-from pipeline.training.checkpoints import read_policy, read_reward
+from pipeline.training.checkpoints import read_reward
 from pipeline.training.evaluation import summarise
 
 
@@ -40,15 +38,6 @@ def run(
     else:
         folder.write_result({"episodes": 0, "left_out": watching.left_out})
         console.print("No episode ran to its end untouched, so there is no tally")
-
-
-def load_policy(task: TaskChoice, path: Path) -> tuple[TaskEnvs, TrainedPolicy]:
-    """The policy, and one environment of its task."""
-    torch.set_num_threads(1)  # Idle threads would spin on the cores that the viewer needs.
-    actor, stored = read_policy(path)
-    envs = make(task.resolve(stored.task), 1)
-    envs.record.require_match(stored, path)
-    return envs, TrainedPolicy(actor, stored.spaces)
 
 
 def _load_reward(envs: TaskEnvs, path: Path) -> FrozenReward | None:

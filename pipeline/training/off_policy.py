@@ -13,6 +13,7 @@ import torch
 from pydantic import Field, NonNegativeFloat
 
 from pipeline.console import progress_bar
+from pipeline.data.ending import Ending
 from pipeline.data.episode import Episode
 from pipeline.data.replay import Replay, Windows
 from pipeline.data.trajectory import Trajectory
@@ -37,6 +38,7 @@ class TrainingSettings:
     updates_per_step: Annotated[float, Field(gt=0, le=100)]
     batch_size: Width
     demo_share: Share
+    settled_weight: Annotated[float, Field(gt=0, le=1)]
     discount: Annotated[float, Field(ge=0, lt=1)]
     n_step: Annotated[int, Field(gt=0, le=100)]
     least_noise: NonNegativeFloat
@@ -72,6 +74,7 @@ def train(
     for demo in demos:
         demo_replay.add(demo)
 
+    ending = Ending.of(demos)
     episodes: list[Episode] = []
     losses: dict[str, torch.Tensor] = {}
     updates_owed = 0.0
@@ -93,7 +96,9 @@ def train(
                 rollouts = [Trajectory.of(episode, spaces) for episode in episodes]
                 row = reward.update(rollouts) | _for_the_log(episodes)
                 for trajectory in rollouts:
-                    replay.add(trajectory)
+                    replay.add(
+                        trajectory, np.where(ending.settled(trajectory.obs[:-1]), settings.settled_weight, 1)
+                    )
                 replay.rescore(reward.score)
                 demo_replay.rescore(reward.score)
                 episodes = []
