@@ -55,6 +55,9 @@ def main() -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+    for group in (argument.removesuffix("=null") for argument in sys.argv[1:] if argument.endswith("=null")):
+        if (CONF / group).is_dir():
+            sys.exit(f"error: {group} cannot be null: leave it out for the default")
     sweeping = not {"-m", "--multirun"}.isdisjoint(sys.argv)
     sys.argv[1:] = [_quote_path(argument, sweeping) for argument in sys.argv[1:]]
     try:
@@ -71,6 +74,7 @@ def _quote_path(argument: str, sweeping: bool) -> str:
     if name not in _PATH_SETTINGS or value in ("", "null") or value[0] in "'\"":
         return argument
     paths = value.split(",") if sweeping and name != "out" else [value]
+    paths = [str(checked(name, path, UserPath)).replace("${", "\\${") for path in paths]
     # Backslashes escape only before a quote.
     escaped = (
         re.sub(r"(\\*)('|$)", lambda found: found[1] * 2 + ("\\'" if found[2] else ""), path)

@@ -78,7 +78,7 @@ class Rollout:
             self._note("states", self._simulation.batch.state)
         shaped = actions.reshape(self._envs.vector.action_space.shape or ())
         obs, rewards, self._terminated, truncated, self._info = self._envs.vector.step(shaped)
-        self._note("actions", actions)
+        self._note("actions", actions.reshape(len(actions), -1))
         self._note("rewards", rewards)
         self.elapsed += 1
         self._see(obs)

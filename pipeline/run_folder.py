@@ -21,6 +21,8 @@ class RunFolder:
     """Nothing is created before `open`, so a run that is refused leaves nothing behind."""
 
     def __init__(self, path: Path, config_yaml: str) -> None:
+        if (path / "config.yaml").exists():
+            raise InputError(f"{path} already holds a run: choose another out=")
         self.path = path
         self.config_yaml = config_yaml
         self.metrics: list[Mapping[str, float]] = []
@@ -34,11 +36,8 @@ class RunFolder:
     def open(self) -> None:
         """Claim the folder. Stages call this once their input is checked, and before any long work."""
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            with (self.path / "config.yaml").open("x", encoding="utf-8") as file:
-                file.write(self.config_yaml)
-        except FileExistsError:
-            raise InputError(f"{self.path} already holds a run: choose another out=") from None
+        with (self.path / "config.yaml").open("x", encoding="utf-8") as file:
+            file.write(self.config_yaml)
 
     def add_metrics(self, row: Mapping[str, float]) -> None:
         """Add a row to metrics.csv at once, so that a run can be followed, and a stopped one examined."""

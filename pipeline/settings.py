@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from os.path import expanduser
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, TypeAlias, get_type_hints
@@ -11,7 +12,7 @@ from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationE
 from pipeline.errors import InputError
 from pipeline.seeds import MAX_SEED
 
-UserPath: TypeAlias = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath: TypeAlias = Annotated[Path, AfterValidator(lambda path: Path(expanduser(path)))]  # noqa: PTH111 (that one raises)
 Seed: TypeAlias = Annotated[int, Field(ge=0, le=MAX_SEED)]
 EpisodeCount: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
 StepCount: TypeAlias = Annotated[int, Field(gt=0, le=100_000_000)]

@@ -16,6 +16,7 @@ import pipeline
 from pipeline.__main__ import main
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.task import Task
+from pipeline.errors import InputError
 from pipeline.seeds import Purpose, episode_seeds
 
 DEMOS = Path(__file__).parents[1] / "demos"
@@ -70,6 +71,11 @@ def bad_files(tmp_path_factory, trained):
         ("stage=eval policy={bad}/pickled.pt", "more than tensors"),
         ("stage=eval policy={bad}/newer.pt", "format version 2"),
         ("stage=eval policy={run}/policy.pt out={run}/policy.pt", "policy.pt"),
+        ("stage=bc policy={run}/policy.pt", "holds none"),
+        ("stage=record demos=new.hdf5 out={run}", "already holds a run"),
+        ("stage=inspect demos=~nobody_here/a${{b}}", "~nobody_here/a${b} does not exist"),
+        ("task=null", "task cannot be null"),
+        ("stage=record task=gym task.id=a:b:c", "cannot make"),
         ("stage=train", "there is no stage=train: choose from all, bc"),
         ("tsk=pour", "did you mean task?"),
         ("learner.actorlr=1", "did you mean learner.actor_lr?"),
@@ -225,3 +231,9 @@ def test_the_public_pendulum_file_imports_whole(run_stage, public_file, tmp_path
     cosine, sine, speed = episode.obs["state"][0]
     env.state = np.array([np.arctan2(sine, cosine), speed])
     assert env.step(episode.actions[0])[0] == pytest.approx(episode.obs["state"][1], abs=1e-5)
+
+
+@pytest.mark.parametrize("setting", ["cloning.lr=1e30", "learner.critic_lr=1e30"])
+def test_training_that_diverges_saves_no_policy(setting, run_stage):
+    with pytest.raises(InputError, match="diverged"):
+        run_stage("stage=irl", *QUICK, setting)

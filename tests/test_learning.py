@@ -167,3 +167,27 @@ def test_the_seed_alone_decides_the_weights(run_stage):
     first, again, other = (weights(run_stage(*QUICK, "task=pour", f"seed={seed}")) for seed in (1, 1, 2))
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
+
+
+def shipped_trajectories(task):
+    file = read_demos(demos_to_read(None, task))
+    return [Trajectory.of(episode, file.record.spaces) for episode in file.episodes], file
+
+
+def test_a_quarter_spilled_is_not_an_arrival():
+    demos, file = shipped_trajectories(Task("pour", "Pour-v0"))
+    obs = file.episodes[0].obs
+    for share, arrives in [(1, True), (0.75, False)]:
+        changed = file.record.spaces.flatten(obs | {"fill_levels": 0 * obs["fill_levels"] + [0, share]})
+        assert Ending.of(demos).reached(changed[-1]) == arrives
+
+
+def test_one_failure_among_the_demos_does_not_widen_the_goal():
+    demos, _ = shipped_trajectories(DEFAULT_TASK)
+    unfinished = Trajectory(demos[0].obs[:6], demos[0].actions[:5])
+    assert np.array_equal(Ending.of([*demos, unfinished]).tolerance, Ending.of(demos).tolerance)
+
+
+def test_a_single_walk_is_not_taken_for_a_goal():
+    phase = np.arange(301)[:, None] / 5 + np.arange(4)
+    assert not Ending.of([Trajectory(np.sin(phase), np.zeros((300, 1)))]).is_goal

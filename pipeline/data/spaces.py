@@ -19,6 +19,8 @@ class Spaces:
     """In the order in which networks see them."""
     action_low: tuple[float, ...]
     action_high: tuple[float, ...]
+    action_shape: tuple[int, ...] = (-1,)
+    """As the environment takes an action. Everywhere else, actions are flat."""
 
     @property
     def obs_size(self) -> int:
@@ -50,6 +52,9 @@ class Spaces:
     def from_unit(self, unit: Array) -> Array:
         actions: Array = self.action_low + (unit + 1) / 2 * np.subtract(self.action_high, self.action_low)
         return actions.astype(np.float32)
+
+    def count_out_of_bounds(self, actions: Array) -> int:
+        return int(((actions < self.action_low) | (actions > self.action_high)).any(1).sum())
 
     def difference(self, other: "Spaces") -> str | None:
         """In words, the first way in which `other` differs."""

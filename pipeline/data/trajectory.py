@@ -8,6 +8,7 @@ from pipeline.arrays import Array
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 
+MIN_OBS_SCALE = np.float32(0.01)
 _SWITCH_LEVEL, _SWITCH_SHARE = 0.5, 0.85
 
 
@@ -40,7 +41,7 @@ class Trajectory:
 
 def obs_scale(demos: list[Trajectory]) -> Array:
     """Each feature's deviation, with a floor for those that demos hold constant."""
-    scale: Array = np.maximum(np.concatenate([demo.obs for demo in demos]).std(0), 0.01)
+    scale: Array = np.maximum(np.concatenate([demo.obs for demo in demos]).std(0), MIN_OBS_SCALE)
     return scale
 
 

@@ -57,7 +57,7 @@ def _make_one(task: Task) -> gymnasium.Env[Any, Any]:
         return gymnasium.make(
             task.id, max_episode_steps=task.horizon, disable_env_checker=True, **task.kwargs
         )
-    except (gymnasium.error.Error, ImportError, TypeError) as error:
+    except Exception as error:  # The id and the arguments are the user's, and so may the environment be.
         raise InputError(f"cannot make task.id={task.id}: {error}") from error
 
 
@@ -70,6 +70,7 @@ def _spaces(task: Task, envs: VectorEnv[Any, Any, Any]) -> Spaces:
         {key: tuple(shape) for key, shape in shapes.items()},
         tuple(actions.low.ravel().tolist()),
         tuple(actions.high.ravel().tolist()),
+        actions.shape,
     )
 
 

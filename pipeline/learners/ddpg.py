@@ -63,6 +63,10 @@ class Ddpg:
         )
         self._updates = 0
 
+    @property
+    def warmed_up(self) -> bool:
+        return self._updates > self._settings.warmup_updates
+
     def update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         """One step of the critics, and now and then of the actor. Rates fall in the second half."""
         settings = self._settings
@@ -80,7 +84,7 @@ class Ddpg:
         self._critic_optimiser.minimise(critic_loss, rate_share)
 
         if self._updates % settings.actor_delay == 0:
-            if self._updates > settings.warmup_updates:
+            if self.warmed_up:
                 self._actor_optimiser.minimise(self._actor_loss(features), rate_share)
             self._targets.follow()
             self._averaging.follow()

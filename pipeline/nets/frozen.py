@@ -32,7 +32,8 @@ class FrozenPolicy(_Frozen):
         super().__init__(actor, spaces)
 
     def __call__(self, observation: Any) -> Array:
-        return self.spaces.from_unit(self._run(observation).numpy())
+        actions = self.spaces.from_unit(self._run(observation).numpy())
+        return actions.reshape(*actions.shape[:-1], *self.spaces.action_shape)
 
     def reset(self) -> None:
         """Call between episodes. This policy has no memory, so there is nothing to clear."""

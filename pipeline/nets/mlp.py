@@ -14,7 +14,7 @@ class ObsNet(nn.Module):
 
     def __init__(self, encoder: Encoder, hidden: int, outputs: int, squash: nn.Module) -> None:
         super().__init__()
-        self.encoder, self.hidden = encoder, hidden
+        self.encoder = encoder
         self.head = nn.Sequential(
             nn.Linear(encoder.feature_size, hidden),
             nn.ReLU(inplace=True),

@@ -13,6 +13,11 @@ class Reward(ABC):
     net: RewardNet | None = None
     """What reward.pt holds, for a reward that learns."""
 
+    @property
+    def never_arrived(self) -> bool:
+        """Whether the demos end in a goal that no episode has reached, as when the task has changed."""
+        return False
+
     @abstractmethod
     def score(self, obs: Array) -> Array:
         """The reward for arriving in each of these flattened observations."""

@@ -59,6 +59,10 @@ class ProgressReward(Reward):
             self._demos.add(demo.obs[good], self._progress(demo)[good])
         self._rounds = 0
 
+    @property
+    def never_arrived(self) -> bool:
+        return self._ending.is_goal and not self._arrivals
+
     def score(self, obs: Array) -> Array:
         with torch.no_grad():
             scores: Array = self.net(torch.as_tensor(obs, device=self.net.device)).sigmoid().cpu().numpy()

@@ -3,6 +3,7 @@
 from pipeline.data.task import TaskChoice
 from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.report_settings import ReportSettings
+from pipeline.errors import InputError
 from pipeline.learners.bc import CloningSettings
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.run_folder import RunFolder
@@ -20,6 +21,7 @@ def run(
     task: TaskChoice,
     demos: UserPath | None,
     max_demos: EpisodeCount | None,
+    policy: UserPath | None,
     cloning: CloningSettings,
     episodes: EpisodeCount | None,
     seed: Seed,
@@ -27,17 +29,19 @@ def run(
     report: ReportSettings,
     demonstrator: Scripted,
 ) -> None:
-    lesson = load_lesson(task, None, demos, max_demos)
+    lesson = load_lesson(task, policy, demos, max_demos)
+    if policy and all(demo.driven is None for demo in lesson.demos):
+        raise InputError(f"stage=bc takes policy= to learn corrections, and {lesson.path} holds none")
     record = lesson.probe.record
     torch_device = prepare_torch(device, seed)
     reporter = Reporter(folder, report, lesson)
     folder.open()
 
-    actor, metrics = clone(lesson.demos, cloning, torch_device)
+    actor, metrics = clone(lesson.demos, cloning, torch_device, lesson.given)
     save_checkpoint(folder.path / "policy.pt", actor, record)
     reporter.log(metrics)
 
     evaluation = evaluate(record.task, lambda _: TrainedPolicy(actor, record.spaces), episodes, seed)
     conclude(folder, {"cloning": evaluation}, env_steps=0)
     reporter.report({"cloning": evaluation}, seed, script_behind(lesson, demonstrator))
-    suggest("stage=irl", policy=folder.path / "policy.pt", **({"demos": demos} if demos else {}))
+    suggest("stage=irl", policy=folder.path / "policy.pt", demos=demos, max_demos=max_demos)

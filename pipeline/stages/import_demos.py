@@ -2,8 +2,6 @@
 
 from statistics import fmean
 
-import numpy as np
-
 from pipeline.console import console
 from pipeline.data.hdf5 import write_demos
 from pipeline.data.imitation_npz import read_imitation_npz
@@ -41,9 +39,7 @@ def run(folder: RunFolder, task: TaskChoice, source: UserPath, demos: UserPath |
         {"episodes": len(episodes), "steps": steps, "mean_return": mean_return, "demos": str(path)}
     )
     console.print(f"Saved {len(episodes)} episodes ({steps} steps, mean return {mean_return:.1f}) in {path}")
-    if outside := sum(
-        int((np.abs(spaces.to_unit(episode.actions)) > 1).any(1).sum()) for episode in episodes
-    ):
+    if outside := sum(spaces.count_out_of_bounds(episode.actions) for episode in episodes):
         console.print(
             f"{outside} steps have actions outside the environment's bounds. They are stored as they are."
         )

@@ -11,12 +11,13 @@ import torch
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import DemoFile, read_demos
 from pipeline.data.locations import demos_to_read
-from pipeline.data.task import Task, TaskChoice
+from pipeline.data.task import TaskChoice
 from pipeline.data.tidying import sped_up, without_pauses
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.errors import InputError
 from pipeline.learners.policies import TrainedPolicy
+from pipeline.nets.mlp import Actor
 from pipeline.training.checkpoints import read_policy
 
 Device: TypeAlias = Literal["cpu", "cuda", "auto"]
@@ -34,17 +35,20 @@ class Lesson:
     file: DemoFile
     episodes: list[Episode]
     """Those of the file that are learned from."""
+    given: Actor | None
+    """The policy to start from."""
 
 
-def load_lesson(
-    choice: TaskChoice, policy_task: Task | None, demos: Path | None, max_demos: int | None
-) -> Lesson:
-    task = choice.resolve(policy_task)
+def load_lesson(choice: TaskChoice, policy: Path | None, demos: Path | None, max_demos: int | None) -> Lesson:
+    given, policy_record = read_policy(policy) if policy else (None, None)
+    task = choice.resolve(policy_record.task if policy_record else None)
     path = demos_to_read(demos, task)
     file = read_demos(path)
-    if policy_task is None and file.record.task.id == task.id:
+    if policy_record is None and file.record.task.id == task.id:
         task = choice.resolve(file.record.task)
     probe = make(task, 1)
+    if policy_record:
+        probe.record.require_match(policy_record, policy)
     probe.record.require_match(file.record, path)
     episodes = file.kept[:max_demos]
     if not episodes:
@@ -56,9 +60,9 @@ def load_lesson(
     if probe.simulation:
         trajectories = sped_up(trajectories, int(median(map(len, trajectories)) / (_PACE * probe.horizon)))
         needed = ceil(_HORIZON_MARGIN * median(map(len, trajectories)))
-        if task.horizon is None and needed > probe.horizon:
+        if choice.horizon is None and needed > probe.horizon:
             probe = make(replace(task, horizon=needed), 1)
-    return Lesson(probe, trajectories, path, file, episodes)
+    return Lesson(probe, trajectories, path, file, episodes, given)
 
 
 def load_policy(task: TaskChoice, path: Path) -> tuple[TaskEnvs, TrainedPolicy]:

@@ -69,8 +69,7 @@ def _episode_facts(file: DemoFile) -> dict[str, str]:
             f"{len(masks)} episodes, {driven.sum()} of their {len(driven)} steps taken over"
         )
     actions = np.concatenate([episode.actions for episode in episodes])
-    spaces = file.record.spaces
-    if outside := ((actions < spaces.action_low) | (actions > spaces.action_high)).any(1).sum():
+    if outside := file.record.spaces.count_out_of_bounds(actions):
         facts["bounds"] = f"{outside} steps have actions outside the environment's bounds"
     return facts
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pipeline.console import console
 from pipeline.data.task import TaskChoice
 from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.report_settings import ReportSettings
@@ -17,7 +18,7 @@ from pipeline.settings import EpisodeCount, Seed, StepCount, UserPath
 from pipeline.stages.inputs import Device, load_lesson, prepare_torch
 from pipeline.stages.reporting import Reporter, script_behind
 from pipeline.stages.summary import conclude, suggest
-from pipeline.training.checkpoints import read_policy, save_checkpoint
+from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.evaluation import evaluate
 from pipeline.training.off_policy import TrainingSettings, train
 from pipeline.training.offline import clone
@@ -41,11 +42,8 @@ def run(
     demonstrator: Scripted,
     test_demonstrator: bool,
 ) -> None:
-    actor, policy_record = read_policy(policy) if policy else (None, None)
-    lesson = load_lesson(task, policy_record.task if policy_record else None, demos, max_demos)
+    lesson = load_lesson(task, policy, demos, max_demos)
     record = lesson.probe.record
-    if policy_record:
-        record.require_match(policy_record, policy)
     if steps <= lesson.probe.horizon:
         raise InputError(
             f"steps={steps} leaves nothing to learn from: one episode takes {lesson.probe.horizon}"
@@ -54,12 +52,18 @@ def run(
     reporter = Reporter(folder, report, lesson)
     folder.open()
 
-    actor, metrics = clone(lesson.demos, cloning, torch_device, actor)
+    actor, metrics = clone(lesson.demos, cloning, torch_device, lesson.given)
     reporter.log(metrics)
     first_policy = TrainedPolicy(actor, record.spaces)
     ddpg = Ddpg(actor, record.spaces.action_size, learner)
     reward_model = reward.build(actor.encoder, lesson.demos, training.capacity)
     reporter.log(train(lesson.probe, ddpg, reward_model, lesson.demos, steps, seed, training))
+    if not ddpg.warmed_up:
+        console.print(
+            f"With only steps={steps}, the critics never finished warming up: the policy is unchanged"
+        )
+    elif reward_model.never_arrived:
+        console.print("No episode ended as the demos do, so the reward took every one for a failure")
     save_checkpoint(folder.path / "policy.pt", ddpg.averaged_actor, record)
     if reward_model.net:
         save_checkpoint(folder.path / "reward.pt", reward_model.net, record)

@@ -48,14 +48,16 @@ def run(
         raise InputError("policy= is for a person to correct: add demonstrator=keyboard")
     path, wanted = demos_to_write(demos, probe.record.task), episodes or DEFAULT_EPISODES
     if isinstance(demonstrator, Device):
-        _by_hand(folder, probe, demonstrator, corrected, viewer, path, wanted, seed)
+        kept = _by_hand(folder, probe, demonstrator, corrected, viewer, path, wanted, seed)
     else:
-        _by_script(folder, probe, demonstrator, path, wanted, seed)
+        kept = _by_script(folder, probe, demonstrator, path, wanted, seed)
+    if kept:
+        suggest(probe.record.task.override, demos=path, policy=policy)
 
 
 def _by_script(
     folder: RunFolder, probe: TaskEnvs, script: Scripted, path: Path, wanted: int, seed: int
-) -> None:
+) -> int:
     envs = make(replace(probe.record.task, horizon=_TIME_ALLOWANCE * probe.horizon), min(wanted, 16))
     policy = script.policy(envs, stops=True)
     with Recording(path, probe.record) as recording:
@@ -75,7 +77,7 @@ def _by_script(
             f"the demonstrator succeeded in only {kept} of {kept + failed} attempts, which are in {path}"
         )
     _report(recording, kept, failed, "scripted demos")
-    suggest(probe.record.task.override, demos=path)
+    return kept
 
 
 def _by_hand(
@@ -87,7 +89,7 @@ def _by_hand(
     path: Path,
     wanted: int,
     seed: int,
-) -> None:
+) -> int:
     task = probe.record.task
     envs = make(replace(task, horizon=NO_TIME_LIMIT), 1)
     scene = Scene(envs)
@@ -101,8 +103,7 @@ def _by_hand(
     kept, failed = teaching.saved.count(True), teaching.saved.count(False)
     folder.write_result({"episodes": kept, "failed": failed, "demos": str(path)})
     _report(recording, kept, failed, "corrections" if corrected else "demos")
-    if recording.kept:
-        suggest(task.override, demos=path)
+    return kept
 
 
 def _unused_seeds(recording: Recording, seed: int) -> Iterator[int]:

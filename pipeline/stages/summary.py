@@ -21,8 +21,8 @@ def conclude(folder: RunFolder, evaluations: dict[str, Evaluation], **entries: A
     console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
 
 
-def suggest(settings: str, **paths: Path) -> None:
-    quoted = (shlex.quote(f"{name}={path}") for name, path in paths.items())
+def suggest(settings: str, **values: Path | int | None) -> None:
+    quoted = (shlex.quote(f"{name}={value}") for name, value in values.items() if value is not None)
     console.print(f"Next: python -m pipeline {settings} {' '.join(quoted)}")
 
 

@@ -18,6 +18,7 @@ from pipeline.data.episode import Episode
 from pipeline.data.replay import Replay, Windows
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.task import TaskEnvs, make
+from pipeline.errors import InputError
 from pipeline.learners.ddpg import Batch, Ddpg
 from pipeline.learners.policies import ExploringPolicy
 from pipeline.returns import n_step_fold
@@ -88,6 +89,8 @@ def train(
                     _batch(replay, demo_replay, rng, settings, learner.actor.device), used / budget
                 )
                 updates_owed -= 1
+            if not all(loss.isfinite() for loss in losses.values()):
+                raise InputError(f"training diverged after {used} steps: try lower learning rates")
             episodes += stepping.result()
             advance(count)
 

@@ -8,6 +8,7 @@ import torch
 
 from pipeline.console import tracked
 from pipeline.data.trajectory import Trajectory
+from pipeline.errors import InputError
 from pipeline.learners.bc import Cloning, CloningSettings
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Actor
@@ -32,6 +33,8 @@ def clone(
     learner = Cloning(actor, demos, settings)
     updates = tracked(range(settings.updates), "cloning", settings.updates)
     losses = [learner.update(update / settings.updates) for update in updates]
+    if not np.isfinite(losses).all():
+        raise InputError(f"cloning diverged: try less than cloning.lr={settings.lr}")
     metrics = [
         {
             "cloning_updates": min(start + _LOG_EVERY, len(losses)),
