@@ -7,9 +7,9 @@ target_noise: 0.1 # Smooths the target's action.
 actor_delay: 2 # Critic updates for each update of the actor and the targets.
 target_rate: 0.04
 critic_lr: 1e-3
-actor_lr: 3e-4
+actor_lr: 2e-4
 warmup_updates: 500 # The actor waits for this many critic updates.
-cloning_weight: 0.15 # Pull towards the starting policy's actions, against a value scaled to 1.
+cloning_weight: 0.2 # Pull towards the starting policy's actions, against a value scaled to 1.
 anchor_rate: 1.5e-4 # How fast the policy that is pulled towards follows the actor.
-feature_penalty: 1e-3 # As in cloning.
+feature_penalty: 3e-3 # As in cloning.
 averaging_rate: 0.005 # The saved policy is this running average of the actor.
