@@ -13,7 +13,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 demos: null # A demo file. Unset: the task's shipped file, or a new one for record and import.
-policy: null # A policy.pt: what eval runs, or what irl starts from.
+policy: null # A policy.pt: what eval and view run, or what record, bc and irl start from.
 source: null # What import reads.
 out: outputs/${run_name:} # The run's folder.
 seed: 0
