@@ -38,8 +38,7 @@ class Suite:
 
 SUITES = {
     "operator": Suite(("plate", "pour"), "operator", 5, ("progress", "constant")),
-    "few-demos": Suite(("pour",), "operator", 3, ("progress", "constant"), ("max_demos=3",)),
-    "keyboard": Suite(("plate", "pour"), "key-presser", 3, ("progress",)),
+    "keyboard": Suite(("plate", "pour"), "key-presser", 3, ("progress", "constant")),
     "pendulum": Suite(
         ("gym",), "imitation", 3, ("progress",), ("task.id=Pendulum-v1", "max_demos=4", "episodes=1000")
     ),
@@ -91,13 +90,14 @@ def main() -> None:
     parser.add_argument("--suite", choices=SUITES, default="operator")
     parser.add_argument("--out", type=Path, default=Path("outputs/benchmarks"))
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--tasks", nargs="+", help="only these of the suite's tasks")
     parser.add_argument("--rewards", nargs="+", help="only these of the suite's rewards")
     parser.add_argument("--pendulum-npz", default="../shared/data/imitation/pendulum_0_final.npz")
     parser.add_argument("settings", nargs="*", help="for every run, such as report.enabled=false")
     options = parser.parse_args()
     suite = SUITES[options.suite]
-    seeds, rewards = range(suite.seeds), options.rewards or suite.rewards
-    demos = {key: demos_for(options, suite.demonstrator, *key) for key in product(suite.tasks, seeds)}
+    tasks, seeds, rewards = options.tasks or suite.tasks, range(suite.seeds), options.rewards or suite.rewards
+    demos = {key: demos_for(options, suite.demonstrator, *key) for key in product(tasks, seeds)}
 
     def train(key: tuple[str, str, int]) -> dict:
         task, reward, seed = key
@@ -105,12 +105,12 @@ def main() -> None:
         choices = f"task={task}", f"reward={reward}", f"seed={seed}", f"demos={demos[task, seed]}"
         return pipeline(folder, "stage=irl", *choices, *options.settings, *suite.settings)
 
-    keys = list(product(suite.tasks, rewards, seeds))
+    keys = list(product(tasks, rewards, seeds))
     with ThreadPoolExecutor(options.jobs) as pool:
         results = dict(zip(keys, pool.map(train, keys), strict=True))
 
     print(f"| | {' | '.join(f'seed {seed}' for seed in seeds)} | mean |\n|{'---|' * (len(seeds) + 2)}")
-    for task in suite.tasks:
+    for task in tasks:
         runs = {reward: [results[task, reward, seed] for seed in seeds] for reward in rewards}
         print(table_row(f"{task}, cloning", [run["compared"]["cloning"] for run in runs[rewards[0]]]))
         for reward in rewards:
