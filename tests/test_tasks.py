@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from pipeline.data.task import Task
 from pipeline.demonstrators.aims import place_plate, pour
 from pipeline.envs import plate, scene
-from pipeline.envs.arm import CONTROL_PERIOD
+from pipeline.envs.arm import CONTROL_PERIOD, MAX_SHIFT
 from pipeline.envs.plate import PlateSimulation
 from pipeline.envs.pour import PourSimulation
 from pipeline.envs.task import make
@@ -88,13 +88,13 @@ def test_a_5_cm_drop_cracks_the_plate_and_a_5_mm_drop_does_not():
 
 
 @pytest.mark.parametrize("height", [0.05, 0.06, 0.07])
-def test_a_full_speed_ram_cracks_the_plate_and_a_gentle_press_does_not(height):
-    for speed, steps, cracks in [(1, 6, True), (0.2, 20, False)]:
+def test_a_full_speed_ram_cracks_the_plate_and_careful_seating_does_not(height):
+    for speed, steps, cracks in [(1, 6, True), (0.2, int(np.ceil(height / (0.2 * MAX_SHIFT))), False)]:
         simulation = started(PlateSimulation)
         hold_plate_over_slot(simulation, height)
         repeat(simulation, steps, 0, 0, -speed, 0, 0, 0, -1)
         assert (simulation.observe()["cracked"] == cracks).all()
-    assert (simulation.observe()["plate_to_slot"][:, 2] > -0.002).all()  # The press did reach the seat.
+    assert (simulation.observe()["plate_to_slot"][:, 2] > -0.002).all()  # It did reach the seat.
 
 
 def test_friction_holds_the_plate_until_the_fingers_open():
