@@ -21,7 +21,8 @@ episodes: null # How many to evaluate (200) or to record (20).
 steps: 60000 # The budget of environment steps.
 max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
-device: cpu # cpu, cuda or auto
+device: auto # cpu, cuda, or auto for cuda where torch finds it.
+jobs: null # How many of a sweep's jobs run at once. Unset: one a core, as far as memory allows.
 
 hydra:
   job:
@@ -48,9 +49,10 @@ hydra:
         python -m pipeline stage=replay demos=demos/mine.hdf5
         python -m pipeline stage=import source=theirs.npz task=gym task.id=Pendulum-v1
         python -m pipeline -m stage=irl task=plate,pour seed=0,1,2
+        python -m pipeline -m stage=irl seed=0,1,2 launcher=ray     or launcher=slurm
 
       Choose one of each:
 
       $APP_CONFIG_GROUPS
-      Common settings: demos, policy, source, out, seed, episodes, steps, max_demos, video, device.
+      Common settings: demos, policy, source, out, seed, episodes, steps, max_demos, video, device, jobs.
       Add `--cfg job` to a command to see all of its settings.

@@ -1,11 +1,9 @@
 """The command line: compose the configuration, build the stage, call it."""
 
 import difflib
-import logging
 import os
 import re
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,16 +12,18 @@ from typing import Any
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pipeline.errors import InputError
 from pipeline.run_folder import RunFolder, new_run_name
-from pipeline.settings import UserPath, build, checked
+from pipeline.running import call_stage, quieten_libraries
+from pipeline.settings import UserPath, checked
+from pipeline.sweeps.command import asks_for_sweep, quoted
 
 CONF = Path(__file__).resolve().parent.parent / "conf"
 _PATH_SETTINGS = ("demos", "policy", "source", "out")
+_LAUNCHER_EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 
 OmegaConf.register_new_resolver("run_name", new_run_name, use_cache=True, replace=True)
 
@@ -39,29 +39,27 @@ def _one_line_errors() -> Iterator[None]:
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def run_stage(config: DictConfig) -> None:
     with _one_line_errors():  # Here too, or Hydra adds a line of its own.
-        job = HydraConfig.get()
         values: Any = OmegaConf.to_container(config, resolve=True)
-        # A slip is named even in a group that this stage leaves unused.
-        for name in {override.lstrip("+~").split(".")[0] for override in job.overrides.task} - {"stage"}:
-            if isinstance(values.get(name), dict) and "_target_" in values[name]:
-                build(values[name], f"{name}.")
-        out = job.runtime.output_dir if job.mode is RunMode.MULTIRUN else values["out"]
-        folder = RunFolder(checked("out", out, UserPath), OmegaConf.to_yaml(config, resolve=True))
-        build(values["stage"], folder=folder)
+        folder = RunFolder(checked("out", values["out"], UserPath), OmegaConf.to_yaml(config, resolve=True))
+        call_stage(values, HydraConfig.get().overrides.task, folder)
 
 
 def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, for us to shorten.
-    logging.getLogger().addHandler(logging.NullHandler())
-    if not sys.warnoptions:
-        warnings.simplefilter("ignore")
+    quieten_libraries()
     for group in (argument.removesuffix("=null") for argument in sys.argv[1:] if argument.endswith("=null")):
         if (CONF / group).is_dir():
             sys.exit(f"error: {group} cannot be null: leave it out for the default")
-    sweeping = not {"-m", "--multirun"}.isdisjoint(sys.argv)
+    sweeping = asks_for_sweep(sys.argv[1:])
     sys.argv[1:] = [_quote_path(argument, sweeping) for argument in sys.argv[1:]]
     try:
         with _one_line_errors():
+            if sweeping:
+                from pipeline.sweeps.sweep import sweep  # A lone run starts sooner without it.
+
+                sys.exit(0 if sweep(CONF, sys.argv[1:]) else 1)
+            if any(re.match(r"launcher[=.]", argument) for argument in sys.argv[1:]):
+                raise InputError("launcher= is for sweeps: add -m")
             run_stage()
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
@@ -69,25 +67,24 @@ def main() -> None:
 
 
 def _quote_path(argument: str, sweeping: bool) -> str:
-    """Hydra's grammar rejects many characters that paths hold. In a sweep, commas still separate."""
+    """In a sweep, commas still separate."""
     name, _, value = argument.partition("=")
     if name not in _PATH_SETTINGS or value in ("", "null") or value[0] in "'\"":
         return argument
     paths = value.split(",") if sweeping and name != "out" else [value]
-    paths = [str(checked(name, path, UserPath)).replace("${", "\\${") for path in paths]
-    # Backslashes escape only before a quote.
-    escaped = (
-        re.sub(r"(\\*)('|$)", lambda found: found[1] * 2 + ("\\'" if found[2] else ""), path)
-        for path in paths
-    )
-    return f"{name}=" + ",".join(f"'{path}'" for path in escaped)
+    return f"{name}=" + ",".join(quoted(checked(name, path, UserPath)) for path in paths)
 
 
 def _explain(error: Exception) -> str:
     message = str(error)
-    if isinstance(error, MissingConfigException) and error.options:
+    if isinstance(error, MissingConfigException):
         group, _, choice = str(error.missing_cfg_file).rpartition("/")
-        return f"there is no {group}={choice}: choose from {', '.join(error.options)}"
+        if group == "hydra/launcher":
+            if extra := _LAUNCHER_EXTRAS.get(choice):
+                return f"this launcher needs the {extra} extra: pip install '.[{extra}]' in the checkout"
+            return f"there is no launcher={choice}: choose from local, ray, slurm"
+        if error.options:
+            return f"there is no {group}={choice}: choose from {', '.join(error.options)}"
     if isinstance(error, OverrideParseException):
         return f"cannot read the setting {error.override!r}: write name=value, and quote special characters"
     if unknown := re.match(r"Could not override '([^']*)'", message):

@@ -11,6 +11,8 @@ from typing import Any
 from pipeline.data.files import written_aside
 from pipeline.errors import InputError
 
+SWEEP_FILE = "sweep.txt"  # A sweep's arguments, which also mark its folder as taken.
+
 
 def new_run_name() -> str:
     """Sorts by time, and differs between runs that start in the same second."""
@@ -21,7 +23,7 @@ class RunFolder:
     """Nothing is created before `open`, so a run that is refused leaves nothing behind."""
 
     def __init__(self, path: Path, config_yaml: str) -> None:
-        if (path / "config.yaml").exists():
+        if (path / "config.yaml").exists() or (path / SWEEP_FILE).exists():
             raise InputError(f"{path} already holds a run: choose another out=")
         self.path = path
         self.config_yaml = config_yaml

@@ -1,0 +1,24 @@
+"""Run one stage from its composed settings. A lone run and a sweep's job both come through here."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pipeline.run_folder import RunFolder
+from pipeline.settings import build
+
+
+def quieten_libraries() -> None:
+    logging.getLogger().addHandler(logging.NullHandler())
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+
+
+def call_stage(values: Mapping[str, Any], overrides: Iterable[str], folder: RunFolder) -> None:
+    # A slip is named even in a group that this stage leaves unused.
+    for name in {override.lstrip("+~").split(".")[0] for override in overrides} - {"stage"}:
+        if isinstance(values.get(name), dict) and "_target_" in values[name]:
+            build(values[name], f"{name}.")
+    build(values["stage"], folder=folder)

@@ -1,0 +1,1 @@
+"""`-m`: many runs from one command, each in a process of its own, and one summary of them."""
