@@ -22,6 +22,7 @@ from statistics import fmean
 
 import key_presser
 
+from pipeline.cores import available_cores
 from pipeline.data.task import Task
 
 TASKS = {"plate": "PlatePlace-v0", "pour": "Pour-v0"}
@@ -45,13 +46,13 @@ SUITES = {
 }
 
 
-def pipeline(folder: Path, *settings: str) -> dict:
+def pipeline(folder: Path, *settings: str, program: tuple[str, ...] = ()) -> dict:
     """The run's result with its time and peak memory, from an earlier call if that one finished."""
     saved = folder / "benchmark.json"
     if not saved.exists():
         shutil.rmtree(folder, ignore_errors=True)
         started = time.perf_counter()
-        command = [sys.executable, "-m", "pipeline", f"out={folder}", *settings]
+        command = [sys.executable, *(program or ("-m", "pipeline")), f"out={folder}", *settings]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
@@ -77,6 +78,15 @@ def demos_for(options: argparse.Namespace, demonstrator: str, task: str, seed: i
     return path
 
 
+def share_cores(jobs: int) -> None:
+    """Give the physics of each of this many runs its share of the cores."""
+    os.environ["LOKY_MAX_CPU_COUNT"] = str(max(available_cores() // jobs, 1))
+
+
+def table_head(seeds: range) -> str:
+    return f"| | {' | '.join(f'seed {seed}' for seed in seeds)} | mean |\n|{'---|' * (len(seeds) + 2)}"
+
+
 def table_row(label: str, results: list[dict]) -> str:
     figures = [
         100 * result["success_rate"] if "success_rate" in result else result["mean_return"]
@@ -95,6 +105,7 @@ def main() -> None:
     parser.add_argument("--pendulum-npz", default="../shared/data/imitation/pendulum_0_final.npz")
     parser.add_argument("settings", nargs="*", help="for every run, such as report.enabled=false")
     options = parser.parse_args()
+    share_cores(options.jobs)
     suite = SUITES[options.suite]
     tasks, seeds, rewards = options.tasks or suite.tasks, range(suite.seeds), options.rewards or suite.rewards
     demos = {key: demos_for(options, suite.demonstrator, *key) for key in product(tasks, seeds)}
@@ -109,7 +120,7 @@ def main() -> None:
     with ThreadPoolExecutor(options.jobs) as pool:
         results = dict(zip(keys, pool.map(train, keys), strict=True))
 
-    print(f"| | {' | '.join(f'seed {seed}' for seed in seeds)} | mean |\n|{'---|' * (len(seeds) + 2)}")
+    print(table_head(seeds))
     for task in tasks:
         runs = {reward: [results[task, reward, seed] for seed in seeds] for reward in rewards}
         print(table_row(f"{task}, cloning", [run["compared"]["cloning"] for run in runs[rewards[0]]]))

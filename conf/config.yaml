@@ -1,6 +1,5 @@
 defaults:
   - _self_
-  - stage: all
   - task: auto
   - demonstrator: operator
   - cloning: default
@@ -9,6 +8,7 @@ defaults:
   - training: default
   - viewer: auto
   - report: default
+  - stage: all # Last, so that a stage can change what the others default to.
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -18,7 +18,7 @@ source: null # What import reads.
 out: outputs/${run_name:} # The run's folder.
 seed: 0
 episodes: null # How many to evaluate (200) or to record (20).
-steps: 60000 # The budget of environment steps.
+steps: 60000 # The budget of environment steps. stage=rl has its own default.
 max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
 device: auto # cpu, cuda, or auto for cuda where torch finds it.
@@ -42,7 +42,9 @@ hydra:
         python -m pipeline                      clone, run IRL and compare, on the plate task
         python -m pipeline stage=irl task=pour  learn a reward and a policy; clones first
         python -m pipeline stage=bc             clone only
+        python -m pipeline stage=rl reward.path=outputs/<run>/reward.pt    a new policy from a reward
         python -m pipeline stage=eval policy=outputs/<run>/policy.pt
+        python -m pipeline stage=eval reward=frozen reward.path=outputs/<run>/reward.pt
         python -m pipeline stage=view policy=outputs/<run>/policy.pt
         python -m pipeline stage=record task=pour demonstrator=keyboard demos=demos/mine.hdf5
         python -m pipeline stage=inspect demos=demos/mine.hdf5

@@ -22,10 +22,11 @@ from pipeline.settings import UserPath, checked
 from pipeline.sweeps.command import asks_for_sweep, quoted
 
 CONF = Path(__file__).resolve().parent.parent / "conf"
-_PATH_SETTINGS = ("demos", "policy", "source", "out")
+_PATH_SETTINGS = ("demos", "policy", "source", "out", "reward.path")
 _LAUNCHER_EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 
 OmegaConf.register_new_resolver("run_name", new_run_name, use_cache=True, replace=True)
+OmegaConf.register_new_resolver("if_set", lambda value, yes, no: no if value is None else yes, replace=True)
 
 
 @contextmanager

@@ -9,15 +9,16 @@ import torch
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.data.ending import Ending
+from pipeline.data.ending import Ending, without_odd_ends
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.interface import ArmVectorEnv
-from pipeline.learners.ddpg import Batch, Ddpg
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Actor
+from pipeline.nets.steps import Batch, Steps
+from pipeline.rewards.base import Situation
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.offline import clone
 
@@ -65,18 +66,36 @@ def test_cloning_finds_the_feedback_that_a_drifting_error_hides(default_settings
 
     def gain(memory):
         settings = default_settings("cloning", "cloning.updates=600", f"cloning.error_memory={memory}")
-        left, right = clone(demos, settings, "cpu")[0](torch.tensor([[-0.15], [0.15]])).detach()
+        left, right = clone(demos, Ending.of(demos), settings, "cpu")[0](
+            torch.tensor([[-0.15], [0.15]])
+        ).detach()
         return float(left - right) / 0.3
 
     assert gain(0.6) == pytest.approx(0.8, abs=0.1)
     assert gain(0) < 0.45
 
 
+def test_a_clone_flips_a_switch_that_the_demonstrator_flips_after_a_wait(default_settings):
+    """At the place 0 it waits for five steps, and opens on the sixth. Plain regression would stay shut."""
+    obs = np.c_[np.r_[np.linspace(1, 0.1, 10), np.zeros(9)], np.arange(19) > 15]
+    actions = np.where(np.arange(18) < 15, -1, 1)[:, None]
+    demos = [Trajectory(np.float32(obs), np.float32(actions))] * 50
+    actor, _ = clone(demos, Ending.of(demos), default_settings("cloning", "cloning.updates=300"), "cpu")
+    on_the_way, there = actor(torch.tensor([[0.5, 0], [0, 0]])).detach()
+    assert on_the_way < -0.8
+    assert there > 0.3
+
+
 @pytest.mark.parametrize(
     "kind",
-    [[], ["learner.pessimism=1"], ["learner.critics=1", "learner.target_noise=0", "learner.actor_delay=1"]],
+    [
+        [],
+        ["learner.pessimism=1"],
+        ["learner.critics=1", "learner.target_noise=0", "learner.actor_delay=1"],
+        ["learner=sac"],
+    ],
 )
-def test_ddpg_finds_the_known_action_and_value(kind, default_settings):
+def test_an_actor_critic_finds_the_known_action_and_value(kind, default_settings):
     """The best action is half the state and earns 1, so at a discount of a half the value is 2."""
     settings = default_settings(
         "learner",
@@ -87,16 +106,18 @@ def test_ddpg_finds_the_known_action_and_value(kind, default_settings):
         "learner.actor_lr=1e-3",
         *kind,
     )
-    learner = Ddpg(Actor(Encoder(1), 32, 1), 1, settings)
+    encoder = Encoder(1)
+    learner = settings.build(Actor(encoder, 32, 1))
     for update in range(1000):
         obs, action, next_obs = torch.rand(3, 128, 1) * 2 - 1
         reward = 1 - (action - obs / 2).square()[:, 0]
-        learner.update(Batch(obs, action, reward, torch.full((128,), 0.5), next_obs), update / 1000)
+        batch = Batch(encoder(obs), action, reward, torch.full((128,), 0.5), encoder(next_obs))
+        learner.update(batch, update / 1000)
     obs = torch.tensor([[-0.6], [0], [0.6]])
     with torch.no_grad():
         action = learner.averaged_actor(obs)
         assert action.numpy() == pytest.approx(obs.numpy() / 2, abs=0.08)
-        assert learner.critics(learner.actor.encoder(obs), action).numpy() == pytest.approx(2, abs=0.08)
+        assert learner.critics(encoder(obs), action).numpy() == pytest.approx(2, abs=0.08)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +132,7 @@ def test_ddpg_finds_the_known_action_and_value(kind, default_settings):
 def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_stage, tmp_path):
     demos, record = toy_trajectories(tmp_path / "demos.hdf5", task)
     assert Ending.of(demos).is_goal == (task.id == "Reach-v0")
-    save_checkpoint(tmp_path / "untrained.pt", Actor(Encoder.fitted(demos), 32, 1), record)
+    save_checkpoint(tmp_path / "untrained.pt", Actor(Encoder.fitted(demos, Ending.of(demos)), 32, 1), record)
     overrides = [
         "stage=irl",
         f"demos='{tmp_path}/demos.hdf5'",
@@ -123,6 +144,7 @@ def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_st
         "learner.warmup_updates=200",
         "learner.averaging_rate=0.05",
         "training.most_noise=0.6",
+        "training.shaping=1",
     ]
     assert result(run_stage(*overrides))[figure] >= good
     assert result(run_stage(*overrides, "reward=constant"))[figure] < good
@@ -130,11 +152,14 @@ def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_st
 
 def test_the_reward_does_not_turn_against_a_policy_that_succeeds(default_settings, tmp_path):
     demos, _ = toy_trajectories(tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
-    reward = default_settings("reward").build(Encoder.fitted(demos), demos, 10_000)
+    ending = Ending.of(demos)
+    learner = default_settings("learner").build(Actor(Encoder.fitted(demos, ending), 8, 1))
+    reward = default_settings("reward").build(Situation(learner, demos, ending, 20, 10_000))
     stuck = Trajectory(np.full((21, 1), 0.6, np.float32), np.zeros((20, 1), np.float32))
     for _ in range(5):
         reward.update([*demos, *demos, stuck])
-    at_goal, on_the_way, where_stuck = reward.score(np.float32([[0], [0.2], [0.6]]))
+    walk = Trajectory(np.float32([[1], [0], [0.2], [0.6]]), np.zeros((3, 1), np.float32))
+    at_goal, on_the_way, where_stuck = reward.score(Steps.of(walk, learner.actor.encoder))
     assert at_goal > 0.8
     assert at_goal > on_the_way > where_stuck
 
@@ -179,13 +204,15 @@ def test_a_quarter_spilled_is_not_an_arrival():
     obs = file.episodes[0].obs
     for share, arrives in [(1, True), (0.75, False)]:
         changed = file.record.spaces.flatten(obs | {"fill_levels": 0 * obs["fill_levels"] + [0, share]})
-        assert Ending.of(demos).reached(changed[-1]) == arrives
+        assert Ending.of(demos).reached(replace(demos[0], obs=changed))[-1] == arrives
 
 
 def test_one_failure_among_the_demos_does_not_widen_the_goal():
     demos, _ = shipped_trajectories(DEFAULT_TASK)
     unfinished = Trajectory(demos[0].obs[:6], demos[0].actions[:5])
-    assert Ending.of([*demos, unfinished]).tolerance == pytest.approx(Ending.of(demos).tolerance, rel=0.1)
+    assert Ending.of(without_odd_ends([*demos, unfinished])).tolerance == pytest.approx(
+        Ending.of(demos).tolerance, rel=0.1
+    )
 
 
 def test_a_single_walk_is_not_taken_for_a_goal():

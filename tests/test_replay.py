@@ -4,14 +4,16 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.data.replay import Replay
 from pipeline.data.trajectory import Trajectory
+from pipeline.nets.encoder import Encoder
 from pipeline.returns import n_step_fold
 from pipeline.seeds import MAX_SEED, Purpose, episode_seeds
 from pipeline.training.evaluation import wilson_interval
+from pipeline.training.replay import Replay
 
 
 def test_fold_by_hand():
@@ -27,24 +29,51 @@ def test_a_constant_reward_does_not_care_when_an_episode_ends():
     assert total + onward * 10 == pytest.approx([10, 10])
 
 
+class AsObserved(Encoder):
+    def __init__(self):
+        super().__init__(2)
+        self.feature_size = 2
+
+    def forward(self, obs):
+        return obs
+
+
+def numbered(number, length, terminated=False):
+    obs = np.c_[np.full(length + 1, number), np.arange(length + 1)]
+    return Trajectory(obs, obs[:-1, 1:], terminated)
+
+
 @settings(derandomize=True, max_examples=50, deadline=None)
-@given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1, max_size=8), st.integers(1, 5))
+@given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=2, max_size=9), st.integers(1, 5))
 def test_windows_stay_inside_their_episode_as_the_ring_turns(episodes, n_step):
-    replay = Replay(20, 2, 1)
-    for number, (length, terminated) in enumerate(episodes):
-        obs = np.c_[np.full(length + 1, number), np.arange(length + 1)]
-        replay.add(Trajectory(obs, obs[:-1, 1:], terminated))
-    replay.rescore(lambda obs: 100 * obs[:, 0] + obs[:, 1])
-    for obs, action, rewards, length, next_obs, terminated in zip(
-        *replay.sample(50, n_step, np.random.default_rng(0)), strict=True
+    demo, *rollouts = (numbered(number, *episode) for number, episode in enumerate(episodes))
+    worth = [0.0, 0.0]
+    replay = Replay(AsObserved(), 1, [demo], 20, lambda steps: steps.next_obs @ torch.tensor(worth))
+    for rollout in rollouts:
+        replay.add(rollout)
+    worth[:] = 100.0, 1.0
+    replay.rescore()
+    batch = next(replay.batches(40, 0.25, n_step, 0.5, np.random.default_rng(0)))
+    assert (batch.features[:, 0] == 0).sum() == 10
+    for (number, time), action, reward, discount, after in zip(
+        *(part.tolist() for part in batch), strict=True
     ):
-        number, time = obs.astype(int)
-        episode_length, ends = episodes[number]
-        assert length == min(n_step, episode_length - time)
-        assert action == time
-        assert rewards[:length].tolist() == [100 * number + time + 1 + k for k in range(length)]
-        assert next_obs.tolist() == [number, time + length]
-        assert terminated == (ends and time + length == episode_length)
+        episode_length, ends = episodes[int(number)]
+        length = min(n_step, episode_length - int(time))
+        rewards = [100 * number + time + 1 + k for k in range(length)]
+        absorbed = ends and time + length == episode_length
+        rewards += rewards[-1:] * 40 * absorbed
+        assert action == [time]
+        assert reward == pytest.approx(sum(value / 2**k for k, value in enumerate(rewards)))
+        assert after == [number, time + length]
+        assert discount == (0 if absorbed else 0.5**length)
+
+
+def test_steps_are_drawn_by_weight_and_without_demos_fill_the_batch():
+    replay = Replay(AsObserved(), 1, [], 20, lambda steps: steps.action[:, 0])
+    replay.add(numbered(1, 3), np.array([1, 0.1, 0.9]))
+    batch = next(replay.batches(8000, 0.25, 1, 0.5, np.random.default_rng(0)))
+    assert batch.action[:, 0].long().bincount().numpy() / 8000 == pytest.approx([0.5, 0.05, 0.45], abs=0.02)
 
 
 def test_wilson_interval_solves_its_defining_equation():
@@ -60,3 +89,13 @@ def test_no_two_purposes_or_seeds_share_a_start():
     )
     assert all(a.stop <= b.start for a, b in pairwise(ranges))
     assert ranges[-1].stop < 2**63
+
+
+@pytest.mark.parametrize("terminated", [False, True])
+def test_full_shaping_pays_the_rise_in_the_reward(terminated):
+    """The scores are 0, 1 and 2, and at a discount of a half each rise of 1 is worth 2 for ever."""
+    replay = Replay(AsObserved(), 1, [], 20, lambda steps: steps.next_obs[:, 1], shaping=1)
+    replay.add(numbered(1, 2, terminated))
+    batch = next(replay.batches(20, 0, 1, 0.5, np.random.default_rng(0)))
+    assert set(batch.action.flatten().tolist()) == {0, 1}
+    assert batch.reward.tolist() == [2] * 20

@@ -23,7 +23,7 @@ from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.display import report_settings
 from pipeline.display.metrics import log_metrics
-from pipeline.display.report import Findings, write_report
+from pipeline.display.report import DemosUsed, Findings, write_report
 from pipeline.display.video import Shot, film
 from pipeline.envs.task import make
 from pipeline.errors import InputError
@@ -179,7 +179,9 @@ def test_a_users_text_stays_text(tmp_path, monkeypatch):
     folder.add_metrics({"cloning_updates": 1, "cloning_loss": 1.0})
     failed = Episode({"state": np.zeros((3, 1))}, np.zeros((2, 1)), np.zeros(2), success=False, outcome=text)
     played = summarise([failed])
-    findings = Findings(Task("gym", text), Path(text), played, 1, {"IRL": played}, lambda obs: obs["state"])
+    findings = Findings(
+        Task("gym", text), DemosUsed(Path(text), played, 1), {"IRL": played}, lambda obs: obs["state"]
+    )
     write_report(folder, findings)
     page = Page(tmp_path)
     assert "blink" not in page.tags and page.text.count(text) >= 6

@@ -1,8 +1,11 @@
-# A network of the state, trained to tell how far along a demo it lies, and to give the policy's 0.
+# A discriminator of states whose labels say how far along a demo they lie, and a funnel of good episodes.
+# gail.yaml explains the rest.
+defaults: [gail, _self_]
 _target_: pipeline.rewards.progress.ProgressSettings
-hidden: 64
-lr: 1e-3
-batch_size: 64 # From the demos. A batch has as many arrivals, and twice as many negatives and blends.
-updates: 50 # In each round.
-feature_penalty: 6e-3 # As in cloning.
+feature_penalty: 6e-3
 steepness: 3 # Labels are progress to this power. Higher pays less for stopping short.
+funnel_steepness: 4 # The funnel pays e to this power more at the goal than at a usual start.
+hardening: # The network of reward.pt, which is fitted to the two once training is over.
+  _target_: pipeline.rewards.hardening.HardeningSettings
+  hidden: 128
+  updates: 3000

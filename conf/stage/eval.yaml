@@ -5,3 +5,5 @@ episodes: ${episodes}
 seed: ${seed}
 video: ${video}
 report: ${report}
+reward: ${reward}
+demonstrator: ${demonstrator}

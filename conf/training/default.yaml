@@ -5,8 +5,10 @@ batch_size: 256
 demo_share: 0.25 # Of each batch.
 settled_weight: 0.1 # How often steps at the goal, or beyond saving, are replayed, where others are 1.
 discount: 0.95
+shaping: 0 # At 1, a step earns the rise in the reward and not its level. The best policy stays the same.
 n_step: 1
 least_noise: 0 # Each environment explores with its own level of action noise, between these.
 most_noise: 0.25
 noise_memory: 0 # Correlation of the noise from one step to the next.
+jump_chance: 0 # The most often that a number of an action is drawn afresh from its whole range.
 capacity: 200000 # Steps that replay holds.

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.arrays import Array
+from pipeline.data.layout import Layout
 from pipeline.data.trajectory import MIN_OBS_SCALE, Trajectory, obs_scale
 
 _LAST_FRAMES = 3
 _FEWEST_TO_OUTVOTE = 10  # Demos needed before an odd end can be told from an ordinary one.
+_USUAL_SHARE, _ODD = 70, 9  # An end is odd this many times further out than that percentile.
 _TOLERANCE = 6  # Deviations of the demos' ends.
 # These are in units of a feature's deviation over whole demos.
 _LEAST_SCALE, _LEAST_TOLERANCE, _NARROW, _FAR = 0.1, 0.35, 0.5, 15
@@ -19,43 +21,58 @@ class Ending:
     mean: Array
     scale: Array
     tolerance: Array
-    far: Array
+    spread: Array
+    """Each number's deviation over whole episodes."""
+    telling: Array
+    """The numbers that say how the task is going, and not just where its target stands."""
     is_goal: bool
     """Whether the demos close in on their end, as placing does and walking does not."""
+    terminates: bool
+    """Whether the environment ends the demos."""
 
     @classmethod
-    def of(cls, demos: list[Trajectory]) -> "Ending":
-        scale = obs_scale(demos)
-        usual = _without_odd_ends(demos, scale)
-        ends = np.concatenate([demo.obs[-_LAST_FRAMES:] for demo in usual])
+    def of(cls, demos: list[Trajectory], layout: Layout | None = None) -> "Ending":
+        spread, telling = obs_scale(demos), np.ones(demos[0].obs.shape[1], bool)
+        is_goal = _close_in(demos, spread)
+        if layout:
+            # Starts count as one more demo, since a single one shows little of how far numbers range.
+            unseen = np.maximum(layout.start_spread**2 - spread**2, 0)
+            spread, telling = np.sqrt(spread**2 + unseen / (len(demos) + 1)), ~layout.placed
+        ends = np.concatenate([demo.obs[-_LAST_FRAMES:] for demo in demos])
         return cls(
             mean=ends.mean(0),
-            scale=np.maximum(ends.std(0), _LEAST_SCALE * scale),
-            tolerance=np.maximum(_TOLERANCE * ends.std(0), _LEAST_TOLERANCE * scale),
-            far=_FAR * scale,
-            is_goal=_close_in(usual, scale),
+            scale=np.maximum(ends.std(0), _LEAST_SCALE * spread),
+            tolerance=np.maximum(_TOLERANCE * ends.std(0), _LEAST_TOLERANCE * spread),
+            spread=spread,
+            telling=telling,
+            is_goal=is_goal,
+            terminates=all(demo.terminated for demo in demos),
         )
 
-    def reached(self, obs: Array) -> Array:
-        """Whether there is a goal, and every feature is about where the demos leave it."""
-        reached: Array = self.is_goal & (np.abs(obs - self.mean) < self.tolerance).all(-1)
+    def reached(self, trajectory: Trajectory) -> Array:
+        """For each state, whether there is a goal and every telling number is about where demos leave it."""
+        near = (np.abs(trajectory.obs - self.mean) < self.tolerance)[:, self.telling].all(1)
+        if self.terminates:  # Or hovering just short of the end would pass for reaching it.
+            near[:-1], near[-1] = False, near[-1] and trajectory.terminated
+        reached: Array = self.is_goal & near
         return reached
 
-    def settled(self, obs: Array) -> Array:
-        """Whether the outcome looks decided: at the goal, or far outside all that the demos show."""
-        settled: Array = self.reached(obs) | (np.abs(obs - self.mean) > self.far).any(-1)
+    def settled(self, trajectory: Trajectory) -> Array:
+        """For each step, whether it sets out from the goal, or from far outside all that the demos show."""
+        far = (np.abs(trajectory.obs - self.mean) > _FAR * self.spread)[:, self.telling].any(1)
+        settled: Array = (self.reached(trajectory) | far)[:-1]
         return settled
 
 
-def _without_odd_ends(demos: list[Trajectory], scale: Array) -> list[Trajectory]:
-    """One failure kept by mistake would otherwise widen the goal until it took in failures."""
+def without_odd_ends(demos: list[Trajectory]) -> list[Trajectory]:
+    """Leave out the few that end far from the rest. Such a failure would widen the goal to take in others."""
+    scale = obs_scale(demos)
     last = np.array([demo.obs[-1] for demo in demos])
     offsets = np.abs(last - np.median(last, 0))
-    deviation = np.maximum(np.percentile(offsets, 85, axis=0), _LEAST_SCALE * scale)
-    usual = (offsets < _TOLERANCE * deviation).all(1)
-    if len(demos) < _FEWEST_TO_OUTVOTE or usual.mean() <= 0.5:
-        return demos
-    return [demo for demo, is_usual in zip(demos, usual, strict=True) if is_usual]
+    tolerance = np.maximum(_ODD * np.percentile(offsets, _USUAL_SHARE, axis=0), _LEAST_TOLERANCE * scale)
+    usual = [demo for demo, is_usual in zip(demos, (offsets < tolerance).all(1), strict=True) if is_usual]
+    outvoted = len(demos) >= _FEWEST_TO_OUTVOTE and len(usual) > len(demos) / 2 and _close_in(usual, scale)
+    return usual if outvoted else demos
 
 
 def _close_in(demos: list[Trajectory], scale: Array) -> bool:

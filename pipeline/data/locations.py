@@ -12,7 +12,7 @@ _SHIPPED = {
 
 
 def demos_to_read(given: Path | None, task: Task) -> Path:
-    if given:
+    if given and given != Path("shipped"):
         return given
     if task.name not in _SHIPPED:
         raise InputError(f"no demos are shipped for {task.id}: give demos=<file>")

@@ -8,6 +8,7 @@ from pipeline.arrays import Array
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 
+_AMPLE_STEPS = 800
 MIN_OBS_SCALE = np.float32(0.01)
 _SWITCH_LEVEL, _SWITCH_SHARE = 0.5, 0.85
 
@@ -43,6 +44,11 @@ def obs_scale(demos: list[Trajectory]) -> Array:
     """Each feature's deviation, with a floor for those that demos hold constant."""
     scale: Array = np.maximum(np.concatenate([demo.obs for demo in demos]).std(0), MIN_OBS_SCALE)
     return scale
+
+
+def scarcity(demos: list[Trajectory]) -> float:
+    """How many times too few steps they hold for a clone to be trusted, from 1 to 4."""
+    return float(np.clip(_AMPLE_STEPS / sum(map(len, demos)), 1, 4))
 
 
 def switches(demos: list[Trajectory]) -> Array:

@@ -29,7 +29,7 @@ class Scripted:
     pause_chance: Annotated[float, Field(ge=0, lt=1)]
     """The chance at each step that a pause begins."""
 
-    def policy(self, envs: TaskEnvs, stops: bool) -> "ScriptedPolicy":
+    def policy(self, envs: TaskEnvs, stops: bool, aim: Aim | None = None) -> "ScriptedPolicy":
         """With `stops`, the demonstrator closes each episode once the job is over."""
         task = envs.record.task
         if task.id not in AIMS:
@@ -37,7 +37,7 @@ class Scripted:
                 f"there is no scripted demonstrator for {task.id}: bring demos with stage=import"
             )
         return ScriptedPolicy(
-            self, AIMS[task.id], envs.vector.num_envs, envs.record.spaces.action_size, stops
+            self, aim or AIMS[task.id], envs.vector.num_envs, envs.record.spaces.action_size, stops
         )
 
 

@@ -22,7 +22,7 @@ from pipeline.run_folder import RunFolder
 from pipeline.training.evaluation import Evaluation
 
 _DEMO_FILE = "demo file"
-_COLOURS = {_DEMO_FILE: "#7d8793", "demonstrator": "#2a9d78", "IRL": "#2563c9"}
+_COLOURS = {_DEMO_FILE: "#7d8793", "demonstrator": "#2a9d78", "IRL": "#2563c9", "RL": "#2563c9"}
 _START_COLOUR = "#e08a1e"  # Cloning, or a given policy.
 _SHARES = {
     "train_success": "Success while exploring",
@@ -34,21 +34,28 @@ _CLIP_STEPS = 300
 
 
 @dataclass(frozen=True)
+class DemosUsed:
+    path: Path
+    in_file: Evaluation
+    """What the demo file says of its own episodes."""
+    count: int
+
+
+@dataclass(frozen=True)
 class Findings:
     task: Task
-    demos_path: Path
-    demos: Evaluation
-    """What the demo file says of its own episodes."""
-    demos_used: int
+    demos: DemosUsed | None
     evaluations: dict[str, Evaluation]
     """The last is the run's result."""
     reward: Callable[[Obs], Array] | None = None
 
+    @property
+    def with_demo_file(self) -> dict[str, Evaluation]:
+        return ({_DEMO_FILE: self.demos.in_file} if self.demos else {}) | self.evaluations
+
 
 def write_report(folder: RunFolder, findings: Findings) -> None:
-    rows = findings.evaluations
-    if "demonstrator" not in rows:
-        rows = {_DEMO_FILE: findings.demos} | rows
+    rows = findings.evaluations if "demonstrator" in findings.evaluations else findings.with_demo_file
     clips = _clips(findings.evaluations)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as children:
         shots = [
@@ -120,7 +127,7 @@ def _rewards(findings: Findings) -> dict[str, str]:
         return {}
     *_, (final, result) = findings.evaluations.items()
     panels: dict[str, list[charts.Trace]] = {}
-    for name, evaluation in ({_DEMO_FILE: findings.demos} | findings.evaluations).items():
+    for name, evaluation in findings.with_demo_file.items():
         for episode in evaluation.examples.values():
             if result.success_rate is None:
                 title = "Demos" if name == _DEMO_FILE else "The policies' episodes"

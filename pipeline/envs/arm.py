@@ -22,6 +22,8 @@ UNFINISHED = "unfinished"
 _ARM = slice(0, scene.ARM_JOINTS)
 _POSITIONS = mujoco.mjtStage.mjSTAGE_POS.value
 _MAX_TWIST = np.repeat([MAX_SHIFT, MAX_TURN], 3)
+_MAX_JOINT_MOTION = scene.JOINT_SPEED_LIMIT * CONTROL_PERIOD
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
 _IK_DAMPING = 1e-4 * np.eye(6)
 _SLACK = 0.08 * np.divide(scene.TORQUE_LIMIT, scene.SERVO_STIFFNESS)  # rad; bounds wind-up when blocked
 
@@ -66,13 +68,13 @@ class ArmSimulation(ABC):
 
     def step(self, actions: Array) -> None:
         """Advance every copy by one control period."""
-        actions = np.clip(actions, -1, 1)
+        actions = _clip(actions, -1, 1)
         # Setting out from the last target stops a load from sagging further at every step.
-        joints = np.clip(self._joint_targets, self.qpos[:, _ARM] - _SLACK, self.qpos[:, _ARM] + _SLACK)
+        joints = _clip(self._joint_targets, self.qpos[:, _ARM] - _SLACK, self.qpos[:, _ARM] + _SLACK)
         motion = self._joint_motion(None, actions[:, :6] * _MAX_TWIST)
-        overspeed = np.abs(motion / (scene.JOINT_SPEED_LIMIT * CONTROL_PERIOD)).max(1, keepdims=True)
+        overspeed = np.abs(motion / _MAX_JOINT_MOTION).max(1, keepdims=True)
         motion /= np.maximum(overspeed, 1)
-        motion = np.clip(motion, scene.JOINT_LOW - joints, scene.JOINT_HIGH - joints)
+        motion = _clip(motion, scene.JOINT_LOW - joints, scene.JOINT_HIGH - joints)
         self._joint_targets[:] = joints + motion
         self._controls[..., _ARM] = joints[:, None] + self._sweep * motion[:, None]
         self._controls[..., _ARM.stop :] = scene.FINGER_TRAVEL * actions[:, None, 6:]
@@ -94,6 +96,14 @@ class ArmSimulation(ABC):
             self.qpos[rows, _ARM] += self._joint_motion(rows, twist)
         self._joint_targets[rows] = self.qpos[rows, _ARM]
         self.refresh(rows)
+
+    def carry_to(self, positions: Array) -> None:
+        """Put each copy's hand, with what it holds, somewhere else. For pictures only: it teleports."""
+        before, held = self.hand_pos.copy(), self._held()
+        self.pose_hand(np.arange(len(positions)), positions, self.hand_rot.copy())
+        for coordinates, is_held in held:
+            coordinates += is_held[:, None] * (self.hand_pos - before)
+        self.refresh()
 
     def site_pose(self, name: str) -> tuple[Array, Array]:
         """Live views of a site's position (n, 3) and rotation (n, 3, 3)."""
@@ -125,6 +135,10 @@ class ArmSimulation(ABC):
     def _sense(self) -> Obs:
         """The task's own observations."""
 
+    def _held(self) -> list[tuple[Array, Array]]:
+        """For each free object, a live view of its position, and whether it goes where the hand goes."""
+        return []
+
     def _judge_substeps(self, records: dict[str, Array]) -> None:  # noqa: B027 (optional hook)
         """Look at `substep_records` for events too brief to see once per step."""
 
@@ -134,9 +148,22 @@ class ArmSimulation(ABC):
         jacobian = np.concatenate(self.batch.jac(self._hand_body, self.hand_pos[chosen], rows), 1)[..., _ARM]
         homeward = 0.05 * (self.home_joints - self.qpos[chosen, _ARM])[..., None]
         residual = twist[..., None] - jacobian @ homeward
-        weights = np.linalg.solve(jacobian @ jacobian.mT + _IK_DAMPING, residual)
-        motion: Array = (homeward + jacobian.mT @ weights)[..., 0]
+        weights = np.linalg.solve(jacobian @ jacobian.swapaxes(1, 2) + _IK_DAMPING, residual)
+        motion: Array = (homeward + jacobian.swapaxes(1, 2) @ weights)[..., 0]
         return motion
+
+
+def first_that_holds(cases: dict[str, Array]) -> Array:
+    """For each copy, the name of the first condition that is true, or else `UNFINISHED`."""
+    conditions = np.array(list(cases.values()))
+    names: Array = np.array([*cases, UNFINISHED])[np.where(conditions.any(0), conditions.argmax(0), -1)]
+    return names
+
+
+def cross(left: Array, right: Array) -> Array:
+    """The cross product along axis 1, several times faster than `np.cross` on small arrays."""
+    product: Array = np.einsum("ijk,nj...,nk...->ni...", _LEVI_CIVITA, left, right)
+    return product
 
 
 def quaternion(rotation: Array) -> Array:
@@ -150,6 +177,11 @@ def draw_spot(rng: np.random.Generator, centre: Array, half_extent: Array, varia
     """Where an object stands on the table. A variant's area is 5 cm wider on every side."""
     reach = half_extent + 0.05 * variant
     return centre + rng.uniform(-reach, reach)
+
+
+def _clip(values: Array, low: Array | float, high: Array | float) -> Array:
+    """Several times faster than `np.clip` on small arrays."""
+    return np.minimum(np.maximum(values, low), high)
 
 
 def _random_turn(rng: np.random.Generator) -> Array:

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from pipeline.arrays import Array, Obs
+from pipeline.cores import available_cores
 from pipeline.envs import HORIZONS
 from pipeline.envs.arm import CONTROL_PERIOD, SUCCESS, ArmSimulation
 from pipeline.envs.plate import PlateSimulation
@@ -41,6 +42,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             raise ValueError("autoreset_mode must be NextStep or Disabled")
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / CONTROL_PERIOD)}
+        threads = min(threads or available_cores(), num_envs)
         self.simulation: ArmSimulation = SIMULATIONS[task](num_envs, threads, variant)
         self.num_envs = num_envs
         self.horizon = max_episode_steps or HORIZONS[task]

@@ -5,7 +5,7 @@ import numpy as np
 
 from pipeline.arrays import Array, Obs
 from pipeline.envs import scene
-from pipeline.envs.arm import SUCCESS, UNFINISHED, ArmSimulation, draw_spot, quaternion
+from pipeline.envs.arm import SUCCESS, ArmSimulation, cross, draw_spot, first_that_holds, quaternion
 
 PLATE_RADIUS = 0.095  # m
 PLATE_THICKNESS = 0.012
@@ -28,6 +28,9 @@ CRACK_FORCE = 100.0  # N
 HAND_CLEARANCE = 0.02  # m
 
 _CONTACTS_WATCHED = 8  # The strongest, with each of the rack and the table.
+# Spheres in the hand's frame that cover the palm, and the space between the fingertips.
+_HAND_SPHERES = np.r_[np.linspace([0, -0.075, -0.1], [0, 0.075, -0.1], 5), [[0, 0, 0.01], [0, 0, -0.03]]]
+_HAND_SPHERE_RADII = [0.05] * 5 + [0.007] * 2
 _UPRIGHT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # Turns the plate's z to its holder's y.
 
 
@@ -61,40 +64,34 @@ class PlateSimulation(ArmSimulation):
         self._finger_geoms = np.flatnonzero(
             np.isin(self.model.geom_bodyid, finger_ids) & (self.model.geom_group == 3)
         )
+        self._sphere_radii = np.r_[_HAND_SPHERE_RADII, self.model.geom_rbound[self._finger_geoms]]
 
     def outcomes(self) -> Array:
-        along, across, above = np.einsum("ni,nij->jn", self.plate_pos - self.seat_pos, self.seat_rot)
-        normal = np.einsum("ni,nij->nj", self.plate_rot[..., 2], self.seat_rot)
-        # A plate across two slots is turned by more than 11 degrees.
-        standing = (np.abs(normal[:, 0]) < 0.18) & (np.abs(normal[:, 2]) < 0.35)
-        in_rack = (
-            (np.abs(along) < 0.03) & (np.abs(across) < SLOT_COUNT * SLOT_PITCH / 2) & (np.abs(above) < 0.03)
-        )
-        in_target = in_rack & standing & (np.abs(across) < SLOT_PITCH / 2) & (np.abs(above) < 0.006)
-        at_rest = np.linalg.norm(self._plate_velocity[:, :3], axis=1) < 0.05
+        offset = np.einsum("ni,nij->jn", self.plate_pos - self.seat_pos, self.seat_rot)
+        along, across, height = np.abs(offset)
+        turn, _, lean = np.abs(np.einsum("ni,nij->jn", self.plate_rot[..., 2], self.seat_rot))
+        standing = (turn < 0.18) & (lean < 0.35)  # A plate across two slots is turned by over 11 degrees.
+        in_rack = (along < 0.03) & (across < SLOT_COUNT * SLOT_PITCH / 2) & (height < 0.03)
+        in_target = in_rack & standing & (across < SLOT_PITCH / 2) & (height < 0.006)
+        at_rest = np.square(self._plate_velocity[:, :3]).sum(1) < 0.05**2
         gap = self.hand_gap()
-        return np.select(
-            [
-                (gap > 0) & ~in_rack,
-                self.cracked > 0,
-                in_rack & ~in_target & (above < 0.006),
-                in_target & at_rest & (gap >= HAND_CLEARANCE),
-            ],
-            ["dropped", "cracked", "wrong slot", SUCCESS],
-            UNFINISHED,
+        return first_that_holds(
+            {
+                "dropped": (gap > 0) & ~in_rack,
+                "cracked": self.cracked > 0,
+                "wrong slot": in_rack & ~in_target & (offset[2] < 0.006),
+                SUCCESS: in_target & at_rest & (gap >= HAND_CLEARANCE),
+            }
         )
 
     def hand_gap(self) -> Array:
         """A lower bound on the distance from the plate to the hand or the space between its tips."""
-        palm = np.linspace([0, -0.075, -0.1], [0, 0.075, -0.1], 5)
-        between = np.array([[0, 0, 0.01], [0, 0, -0.03]])
-        on_hand = self.hand_pos[:, None] + np.r_[palm, between] @ self.hand_rot.mT
+        on_hand = self.hand_pos[:, None] + _HAND_SPHERES @ self.hand_rot.swapaxes(1, 2)
         centres = np.concatenate([on_hand, self._geom_pos[:, self._finger_geoms]], 1)
-        radii = np.r_[np.full(5, 0.05), 0.007, 0.007, self.model.geom_rbound[self._finger_geoms]]
         local = (centres - self.plate_pos[:, None]) @ self.plate_rot
         past_rim = np.maximum(np.hypot(local[..., 0], local[..., 1]) - PLATE_RADIUS, 0)
         past_face = np.maximum(np.abs(local[..., 2]) - PLATE_THICKNESS / 2, 0)
-        gap: Array = (np.hypot(past_rim, past_face) - radii).min(1)
+        gap: Array = (np.hypot(past_rim, past_face) - self._sphere_radii).min(1)
         return gap
 
     def put_plate_in_hand(self, row: int) -> None:
@@ -109,6 +106,9 @@ class PlateSimulation(ArmSimulation):
         turn = rng.uniform(-RACK_MAX_TURN, RACK_MAX_TURN)
         self.batch.mocap_quat[row, 0] = np.cos(turn / 2), 0, 0, np.sin(turn / 2)
 
+    def _held(self) -> list[tuple[Array, Array]]:
+        return [(self.plate_joint.qpos[:, :3], self.hand_gap() <= 0)]
+
     def _sense(self) -> Obs:
         normal, slot_normal = self.plate_rot[..., 2], self.seat_rot[..., 1]
         to_seat = self.seat_pos - self.plate_pos
@@ -119,7 +119,7 @@ class PlateSimulation(ArmSimulation):
             "hand_to_plate": self.plate_pos - self.hand_pos,
             "plate_to_slot": to_seat,
             "plate_to_slot_in_rack": np.einsum("ni,nij->nj", to_seat, self.seat_rot[..., :2]),
-            "plate_turn_to_slot": np.cross(normal, slot_normal),
+            "plate_turn_to_slot": cross(normal, slot_normal),
             "slot_normal": slot_normal[:, :2],
             "cracked": self.cracked[:, None],
         }

@@ -1,13 +1,14 @@
 """Pour a cup of particles into a mug, and bring the cup upright again."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import mujoco
 import numpy as np
 
 from pipeline.arrays import Array, Obs
 from pipeline.envs import scene
-from pipeline.envs.arm import SUCCESS, UNFINISHED, ArmSimulation, draw_spot, quaternion
+from pipeline.envs.arm import SUCCESS, ArmSimulation, draw_spot, first_that_holds, quaternion
 
 
 @dataclass(frozen=True)
@@ -62,19 +63,21 @@ class PourSimulation(ArmSimulation):
         self.particles = self.qpos[:, -3 * self.particle_count :].reshape(count, -1, 3)
 
     def outcomes(self) -> Array:
-        in_cup, in_mug = self._shares()
-        return np.select(
-            [
-                self.mug_rot[:, 2, 2] < UPRIGHT,
-                (in_mug >= REQUIRED_SHARE) & (self.cup_rot[:, 2, 2] >= UPRIGHT),
-                in_cup + in_mug < REQUIRED_SHARE,
-            ],
-            ["mug knocked over", SUCCESS, "spilled"],
-            UNFINISHED,
+        in_cup, in_mug = self._shares
+        return first_that_holds(
+            {
+                "mug knocked over": self.mug_rot[:, 2, 2] < UPRIGHT,
+                SUCCESS: (in_mug >= REQUIRED_SHARE) & (self.cup_rot[:, 2, 2] >= UPRIGHT),
+                "spilled": in_cup + in_mug < REQUIRED_SHARE,
+            }
         )
 
+    def refresh(self, rows: Array | None = None) -> None:
+        super().refresh(rows)
+        vars(self).pop("_shares", None)
+
     def measures(self) -> dict[str, Array]:
-        return {"share_in_mug": self._shares()[1]}
+        return {"share_in_mug": self._shares[1]}
 
     def _place_objects(self, row: int, rng: np.random.Generator) -> None:
         self.mug_joint.qpos[row, :2] = draw_spot(rng, MUG_CENTRE, MUG_HALF_AREA, self.variant)
@@ -83,6 +86,10 @@ class PourSimulation(ArmSimulation):
         radius = np.where(place < 7, 0.02, 0) + rng.uniform(-1e-3, 1e-3, self.particle_count)
         heap = np.c_[radius * np.cos(angle), radius * np.sin(angle), PARTICLE_RADIUS * (1 + 2 * layer)]
         self.particles[row] = self.cup_pos[row] + heap @ self.cup_rot[row].T
+
+    def _held(self) -> list[tuple[Array, Array]]:
+        in_cup = self._inside(CUP, self.cup_pos, self.cup_rot)
+        return list(zip(self.particles.swapaxes(0, 1), in_cup.T, strict=True))
 
     def _sense(self) -> Obs:
         cup_axis, mug_axis = self.cup_rot[..., 2], self.mug_rot[..., 2]
@@ -94,9 +101,10 @@ class PourSimulation(ArmSimulation):
             "mug_axis": mug_axis,
             "hand_to_mug": mug_mouth - self.hand_pos,
             "cup_to_mug": mug_mouth - cup_mouth,
-            "fill_levels": np.stack(self._shares(), 1),
+            "fill_levels": np.stack(self._shares, 1),
         }
 
+    @cached_property
     def _shares(self) -> tuple[Array, Array]:
         """The share of the particles in the cup, and of those in the mug but not in the cup."""
         in_cup = self._inside(CUP, self.cup_pos, self.cup_rot)

@@ -1,18 +1,23 @@
 """Behavioural cloning that allows for a demonstrator whose errors drift."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
+from torch import Tensor
+from torch.nn import functional
 
-from pipeline.data.trajectory import Trajectory, switches
+from pipeline.data.trajectory import Trajectory, scarcity, switches
 from pipeline.nets.mlp import Actor
 from pipeline.nets.optimiser import Optimiser
 from pipeline.settings import StepCount, Width
 
 _USUAL_SPREAD, _LEAST_SPREAD = 0.3, 0.05  # Deviations of an action.
+_FLIP_WEIGHT = 20
+_ROWS_AT_ONCE = 4096  # Drawing costs by the call, not by the row.
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,12 @@ class Cloning:
 
     def __init__(self, actor: Actor, demos: list[Trajectory], settings: CloningSettings) -> None:
         self._actor, self._settings = actor, settings
-        self._optimiser = Optimiser(actor, settings.lr, settings.weight_decay)
+        self._optimiser = Optimiser(
+            actor.body,
+            lr=settings.lr,
+            weight_decay=settings.weight_decay,
+            feature_penalty=settings.feature_penalty * scarcity(demos),
+        )
         obs = np.concatenate([demo.obs[:-1][demo.taught] for demo in demos])
         actions = np.concatenate([demo.actions[demo.taught] for demo in demos])
         follows = np.concatenate([np.r_[False, demo.taught[:-1]][demo.taught] for demo in demos])
@@ -49,6 +59,9 @@ class Cloning:
         weights = (_USUAL_SPREAD / np.clip(actions.std(0), _LEAST_SPREAD, _USUAL_SPREAD)) ** 2 / (
             1 - memory**2
         )
+        # A demonstrator flips a switch once, after waiting. A clone that mostly waits never flips it.
+        flips = follows[:, None] & switches(demos) & (actions * np.roll(actions, 1, 0) < 0)
+        weights *= np.where(flips, _FLIP_WEIGHT, 1)
         # A demo that dithers must not outweigh the rest.
         lengths = np.array([demo.taught.sum() for demo in demos])
         usual_length = np.median(lengths[lengths > 0])
@@ -58,15 +71,29 @@ class Cloning:
         self._features = actor.encoder(torch.as_tensor(obs, device=actor.device))
         self._actions = torch.as_tensor(actions, device=actor.device)
         self._memory = torch.as_tensor(memory, dtype=torch.float32, device=actor.device)
+        self._batches = self._draw()
 
     def update(self, progress: float) -> float:
         """One batch, at a rate that falls to zero as `progress` reaches 1. Returns the loss."""
-        settings = self._settings
-        rows = torch.multinomial(self._chances, settings.batch_size, replacement=True)
-        pairs = torch.stack([rows, rows - 1])
-        features = self._features[pairs]
-        features += settings.input_noise * torch.randn_like(features[0])
-        now, before = self._actor.head(features) - self._actions[pairs]
-        loss = (self._weights[rows] * (now - self._memory[rows] * before).square()).mean()
-        self._optimiser.minimise(loss + settings.feature_penalty * self._actor.feature_use(), 1 - progress)
+        features, actions, weights, memory = next(self._batches)
+        now, before = self._actor.head(features).view_as(actions) - actions
+        loss = (weights * torch.addcmul(now, memory, before, value=-1).square()).mean()
+        self._optimiser.minimise(loss, 1 - progress)
         return float(loss.detach())
+
+    def _draw(self) -> Iterator[tuple[Tensor, ...]]:
+        """Endless batches of steps, each beside the step before it and with the same input noise."""
+        size = self._settings.batch_size
+        count = max(_ROWS_AT_ONCE // size, 1)
+        while True:
+            rows = torch.multinomial(self._chances, count * size, replacement=True).view(count, size)
+            pairs = torch.stack([rows, rows - 1], 1) % len(self._chances)
+            features = functional.embedding(pairs, self._features)
+            features.add_(torch.randn_like(features[:, :1]), alpha=self._settings.input_noise)
+            yield from zip(
+                features.flatten(1, 2),
+                functional.embedding(pairs, self._actions),
+                functional.embedding(rows, self._weights),
+                functional.embedding(rows, self._memory),
+                strict=True,
+            )

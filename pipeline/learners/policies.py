@@ -1,13 +1,20 @@
 """An actor as a policy: as it is, or exploring."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
+from pydantic import NonNegativeFloat
 
 from pipeline.arrays import Array, Obs
 from pipeline.data.spaces import Spaces
+from pipeline.learners.actor_critic import ActorCritic
 from pipeline.nets.frozen import FrozenPolicy
 from pipeline.nets.mlp import Actor
 from pipeline.rollout import Policy
+from pipeline.settings import Share
+
+_JUMP_STEPS = 4  # On average. A gripper that opens for one step shows nothing of what could follow.
 
 
 class TrainedPolicy(Policy):
@@ -20,28 +27,36 @@ class TrainedPolicy(Policy):
         return self._frozen(obs)
 
 
+@dataclass(frozen=True)
+class Exploration:
+    """conf/training/default.yaml explains each."""
+
+    least_noise: NonNegativeFloat
+    most_noise: NonNegativeFloat
+    noise_memory: Share
+    jump_chance: Share
+
+
 class ExploringPolicy(Policy):
-    """The actor as it learns, plus time-correlated noise with its own level in each row."""
+    """The learner as it learns, plus time-correlated noise and rare jumps, at their own level in each row."""
 
     def __init__(
-        self, actor: Actor, spaces: Spaces, levels: Array, memory: float, rng: np.random.Generator
+        self, learner: ActorCritic, spaces: Spaces, rows: int, settings: Exploration, rng: np.random.Generator
     ) -> None:
-        self._actor, self._spaces, self._levels, self._memory, self._rng = (
-            actor,
-            spaces,
-            levels[:, None],
-            memory,
-            rng,
-        )
-        self._noise = rng.normal(size=(len(levels), spaces.action_size))
+        self._learner, self._spaces, self._rng, self._memory = learner, spaces, rng, settings.noise_memory
+        self._levels = np.linspace(settings.most_noise, settings.least_noise, rows)[:, None]
+        self._jump_chances = np.linspace(settings.jump_chance, 0, rows)[:, None]
+        self._noise = rng.normal(size=(rows, spaces.action_size))
+        self._jumps = np.full_like(self._noise, np.nan)
 
+    @torch.no_grad()
     def act(self, obs: Obs) -> Array:
-        fresh = self._rng.normal(size=self._noise.shape)
-        self._noise = self._memory * self._noise + np.sqrt(1 - self._memory**2) * fresh
-        with torch.no_grad():
-            unit = (
-                self._actor(torch.as_tensor(self._spaces.flatten(obs), device=self._actor.device))
-                .cpu()
-                .numpy()
-            )
-        return self._spaces.from_unit(np.clip(unit + self._levels * self._noise, -1, 1))
+        shape = self._noise.shape
+        self._noise = self._memory * self._noise + np.sqrt(1 - self._memory**2) * self._rng.normal(size=shape)
+        actor = self._learner.actor
+        features = actor.encoder(torch.as_tensor(self._spaces.flatten(obs), device=actor.device))
+        unit = self._learner.explore(features).cpu().numpy() + self._levels * self._noise
+        self._jumps[self._rng.random(shape) < 1 / _JUMP_STEPS] = np.nan
+        starting = self._rng.random(shape) < self._jump_chances
+        self._jumps[starting] = self._rng.uniform(-1, 1, starting.sum())
+        return self._spaces.from_unit(np.where(np.isnan(self._jumps), unit, self._jumps).clip(-1, 1))

@@ -1,13 +1,18 @@
 """From raw observations to the features that every network reads."""
 
+import copy
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.arrays import Array
 from pipeline.data.ending import Ending
-from pipeline.data.trajectory import Trajectory, obs_scale
+from pipeline.data.trajectory import Trajectory
 
 _CLIP = 6.0  # Deviations. A feature that demos hold constant would otherwise swamp the rest.
+# Numbers that only say where the scene stands are made faint, so a lasso drops them unless they are needed.
+_DIMMING, _UNSEEN_SCALE = 10, 1e12
 _CLOSE_UP_WIDTH = 3.0  # Deviations of the demos' ends.
 
 
@@ -30,12 +35,28 @@ class Encoder(nn.Module):
             self.register_buffer(name, torch.ones(obs_size))
 
     @classmethod
-    def fitted(cls, demos: list[Trajectory]) -> "Encoder":
-        mean, ending = np.concatenate([demo.obs for demo in demos]).mean(0), Ending.of(demos)
-        values = {"mean": mean, "scale": obs_scale(demos), "end_mean": ending.mean, "end_scale": ending.scale}
+    def fitted(cls, demos: list[Trajectory], ending: Ending) -> "Encoder":
+        mean = np.concatenate([demo.obs for demo in demos]).mean(0)
+        scale, end_scale = np.where(ending.telling, 1, _DIMMING) * np.array([ending.spread, ending.scale])
+        values = {"mean": mean, "scale": scale, "end_mean": ending.mean, "end_scale": end_scale}
         encoder = cls(len(mean))
         encoder.load_state_dict({name: torch.from_numpy(value) for name, value in values.items()})
         return encoder
+
+    @property
+    def unseen(self) -> Tensor:
+        """The mask of observed numbers that it is blind to."""
+        return self.scale > _UNSEEN_SCALE / 2
+
+    def blind_to(self, numbers: Tensor) -> "Encoder":
+        """A copy whose features stay at 0 for this mask of the observed numbers."""
+        blind = copy.deepcopy(self)
+        blind.scale[numbers] = blind.end_scale[numbers] = _UNSEEN_SCALE
+        return blind
+
+    def per_feature(self, values: Array) -> Tensor:
+        """A value for each observed number, repeated for each of its features."""
+        return self.mean.new_tensor(values).repeat(2)
 
     def forward(self, obs: Tensor) -> Tensor:
         overview = ((obs - self.mean) / self.scale).clamp(-_CLIP, _CLIP)

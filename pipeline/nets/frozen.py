@@ -14,14 +14,15 @@ from pipeline.nets.mlp import Actor, ObsNet, RewardNet
 class _Frozen:
     def __init__(self, net: ObsNet, spaces: Spaces) -> None:
         # In double precision, an episode does not depend on how many others run beside it.
-        self._net = copy.deepcopy(net).to("cpu", torch.float64).requires_grad_(False)
+        self._net = copy.deepcopy(net).to("cpu", torch.float64)
         self.spaces = spaces
 
     def _run(self, observation: Any) -> torch.Tensor:
         """Keeps whatever leading axes the observation has."""
         obs: Obs = {key: np.asarray(part) for key, part in named_parts(observation).items()}
         leading = self.spaces.leading_axes(obs)
-        output: torch.Tensor = self._net(torch.from_numpy(self.spaces.flatten(obs)).double())
+        with torch.no_grad():
+            output = self._net.forward(torch.from_numpy(self.spaces.flatten(obs)).double())
         return output.reshape((*leading, *output.shape[1:]))
 
 
@@ -46,5 +47,5 @@ class FrozenReward(_Frozen):
         super().__init__(net, spaces)
 
     def __call__(self, observation: Any) -> Array:
-        score: Array = self._run(observation).sigmoid().numpy()[()]
+        score: Array = self._run(observation).numpy()[()]
         return score

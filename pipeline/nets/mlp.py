@@ -1,77 +1,60 @@
 """The actor, the critics and the reward network."""
 
-from itertools import pairwise
+from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from pipeline.nets.encoder import Encoder
+from pipeline.nets.perceptron import Perceptron
 
 
-class ObsNet(nn.Module):
+class ObsNet(nn.Module, ABC):
     """Two hidden layers over an encoder. `head` takes features, so callers can encode once."""
 
-    def __init__(self, encoder: Encoder, hidden: int, outputs: int, squash: nn.Module) -> None:
+    def __init__(self, encoder: Encoder, hidden: int, outputs: int) -> None:
         super().__init__()
-        self.encoder = encoder
-        self.head = nn.Sequential(
-            nn.Linear(encoder.feature_size, hidden),
-            nn.ReLU(inplace=True),
-            nn.Linear(hidden, hidden),
-            nn.ReLU(inplace=True),
-            nn.Linear(hidden, outputs),
-            squash,
-        )
+        self.encoder, self.output_size = encoder, outputs
+        self.body = Perceptron([encoder.feature_size, hidden, hidden, outputs])
 
     @property
     def device(self) -> torch.device:
         return self.encoder.mean.device
 
     def forward(self, obs: Tensor) -> Tensor:
-        output: Tensor = self.head(self.encoder(obs))
-        return output
+        return self.head(self.encoder(obs))
 
-    def feature_use(self) -> Tensor:
-        """The group lasso on the first layer. As a penalty, it makes the network ignore features.
-
-        With 20 demos, a network that reads everything tells them apart by where the target stood.
-        """
-        use: Tensor = torch.linalg.vector_norm(self.head[0].weight, dim=0).sum()
-        return use
+    @abstractmethod
+    def head(self, features: Tensor) -> Tensor: ...
 
 
 class Actor(ObsNet):
     """Observations to actions in [-1, 1]."""
 
-    def __init__(self, encoder: Encoder, hidden: int, action_size: int) -> None:
-        super().__init__(encoder, hidden, action_size, nn.Tanh())
+    def head(self, features: Tensor) -> Tensor:
+        return self.body.forward(features).squeeze(0).tanh()
 
 
 class RewardNet(ObsNet):
-    """Observations to logits, whose sigmoid is the reward."""
+    """Observations to rewards between 0 and 1."""
 
     def __init__(self, encoder: Encoder, hidden: int) -> None:
-        super().__init__(encoder, hidden, 1, nn.Flatten(-2))
+        super().__init__(encoder, hidden, 1)
+
+    def head(self, features: Tensor) -> Tensor:
+        return self.logits(features).sigmoid()
+
+    def logits(self, features: Tensor) -> Tensor:
+        return self.body.forward(features).flatten()
 
 
 class Critics(nn.Module):
-    """Several Q networks with layer normalisation, computed as one batched product."""
+    """Several Q networks with layer normalisation."""
 
     def __init__(self, feature_size: int, action_size: int, hidden: int, count: int) -> None:
         super().__init__()
-        shapes = list(pairwise([feature_size + action_size, hidden, hidden, 1]))
-        self.weights = nn.ParameterList(
-            torch.empty(count, *shape).uniform_(-1, 1) / shape[0] ** 0.5 for shape in shapes
-        )
-        self.biases = nn.ParameterList(torch.zeros(count, 1, shape[1]) for shape in shapes)
-        self._layers = list(zip(self.weights, self.biases, strict=True))  # Faster to walk.
+        self.body = Perceptron([feature_size + action_size, hidden, hidden, 1], count, layer_norm=True)
 
-    def forward(self, features: Tensor, action: Tensor, first_only: bool = False) -> Tensor:
+    def forward(self, features: Tensor, action: Tensor, only_first: bool = False) -> Tensor:
         """Values of shape (critics, batch)."""
-        layers = [(weight[:1], bias[:1]) for weight, bias in self._layers] if first_only else self._layers
-        x = torch.cat([features, action], 1).expand(len(layers[0][0]), -1, -1)
-        for weight, bias in layers[:-1]:
-            x = functional.layer_norm(torch.baddbmm(bias, x, weight), weight.shape[-1:]).relu_()
-        weight, bias = layers[-1]
-        return torch.baddbmm(bias, x, weight)[..., 0]
+        return self.body.forward(torch.cat([features, action], 1), only_first).squeeze(2)

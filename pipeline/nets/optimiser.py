@@ -1,22 +1,48 @@
 """The one optimiser that every network is trained with."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+
+from pipeline.nets.perceptron import Perceptron
 
 
 class Optimiser:
-    """Fused AdamW over one module. A loss reaches no other module's gradients."""
+    """Fused AdamW over some networks. A loss reaches no others' gradients.
 
-    def __init__(self, module: nn.Module, lr: float, weight_decay: float = 0.0) -> None:
-        self._parameters = list(module.parameters())
-        self._lr = lr
-        self._adam = torch.optim.AdamW(self._parameters, lr, weight_decay=weight_decay, fused=True)
+    `feature_penalty` weighs a group lasso on the first one's inputs, which makes it ignore the features
+    that it does not need. One that reads everything tells 20 demos apart by where the target stood.
+    """
+
+    def __init__(
+        self, *nets: Perceptron, lr: float, weight_decay: float = 0.0, feature_penalty: float = 0.0
+    ) -> None:
+        self._weights: list[Tensor] = [net.weights for net in nets]
+        self._values = [weights.detach() for weights in self._weights]
+        self._first_layer = nets[0].layers(self._values[0])[0].weight
+        self._lr, self._weight_decay, self._feature_penalty = lr, weight_decay, feature_penalty
+        self._means, self._squares = ([*map(torch.zeros_like, self._values)] for _ in range(2))
+        self._count = self._values[0].new_zeros(())
 
     def minimise(self, loss: Tensor, rate_share: float = 1.0) -> None:
         """Take one step, at this share of the full learning rate."""
-        self._adam.param_groups[0]["lr"] = self._lr * rate_share
-        for parameter, gradient in zip(
-            self._parameters, torch.autograd.grad(loss, self._parameters), strict=True
-        ):
-            parameter.grad = gradient.contiguous()
-        self._adam.step()
+        gradients = list(torch.autograd.grad(loss, self._weights))
+        if self._feature_penalty:
+            first = self._first_layer
+            lengths = first.square().sum(1, keepdim=True).sqrt_().clamp_min_(1e-12)
+            gradients[0][: first.numel()].view_as(first).addcdiv_(first, lengths, value=self._feature_penalty)
+        # torch.optim's wrapper costs more than this kernel, and takes over a second to import.
+        torch._fused_adamw_(
+            self._values,
+            gradients,
+            self._means,
+            self._squares,
+            [],
+            [self._count.add_(1)] * len(gradients),
+            lr=self._lr * rate_share,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=self._weight_decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )

@@ -1,17 +1,20 @@
 """What the training loop asks of a reward."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol
+from typing import ClassVar, NamedTuple
 
-from pipeline.arrays import Array
+from torch import Tensor
+
+from pipeline.data.ending import Ending
 from pipeline.data.trajectory import Trajectory
-from pipeline.nets.encoder import Encoder
+from pipeline.learners.actor_critic import ActorCritic
 from pipeline.nets.mlp import RewardNet
+from pipeline.nets.steps import Steps
 
 
 class Reward(ABC):
-    net: RewardNet | None = None
-    """What reward.pt holds, for a reward that learns."""
+    learns: ClassVar[bool] = False
+    """Whether `update` changes the scores."""
 
     @property
     def never_arrived(self) -> bool:
@@ -19,14 +22,32 @@ class Reward(ABC):
         return False
 
     @abstractmethod
-    def score(self, obs: Array) -> Array:
-        """The reward for arriving in each of these flattened observations."""
+    def score(self, steps: Steps) -> Tensor:
+        """The reward for each step."""
 
     def update(self, rollouts: list[Trajectory]) -> dict[str, float]:
         """Learn from the policy's newest episodes, and return figures to log."""
         return {}
 
+    def reusable(self) -> RewardNet | None:
+        """What reward.pt is to hold, for a reward that has learned a function of states."""
+        return None
 
-class RewardSettings(Protocol):
-    def build(self, encoder: Encoder, demos: list[Trajectory], capacity: int) -> Reward:
-        """The reward, remembering at most `capacity` of the policy's steps of each kind."""
+
+class Situation(NamedTuple):
+    """What a reward is built for."""
+
+    learner: ActorCritic
+    demos: list[Trajectory]
+    ending: Ending
+    horizon: int
+    capacity: int
+    """How many of the policy's steps it may remember."""
+
+
+class RewardSettings(ABC):
+    needs_density: ClassVar[bool] = False
+    """Whether the learner has to be one that gives the density of an action."""
+
+    @abstractmethod
+    def build(self, situation: Situation) -> Reward: ...

@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 
-import numpy as np
+from torch import Tensor
 
-from pipeline.arrays import Array
-from pipeline.data.trajectory import Trajectory
-from pipeline.nets.encoder import Encoder
-from pipeline.rewards.base import Reward
+from pipeline.nets.steps import Steps
+from pipeline.rewards.base import Reward, RewardSettings, Situation
 
 
 @dataclass(frozen=True)
-class ConstantReward(Reward):
+class ConstantReward(Reward, RewardSettings):
     value: float
 
-    def build(self, encoder: Encoder, demos: list[Trajectory], capacity: int) -> Reward:
+    def build(self, situation: Situation) -> Reward:
         return self
 
-    def score(self, obs: Array) -> Array:
-        return np.full(len(obs), self.value)
+    def score(self, steps: Steps) -> Tensor:
+        return steps.action.new_full((len(steps.action),), self.value)

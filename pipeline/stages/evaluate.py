@@ -1,12 +1,19 @@
-"""stage=eval: test a saved policy."""
+"""stage=eval: test a saved policy, a saved reward, or both."""
 
 from pipeline.console import console, progress_bar
 from pipeline.data.task import Task, TaskChoice
+from pipeline.demonstrators.mistakes import MISTAKES
+from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.report_settings import ReportSettings
 from pipeline.display.video import Shot, film
+from pipeline.errors import InputError
+from pipeline.nets.frozen import FrozenReward
+from pipeline.rewards.base import RewardSettings
+from pipeline.rewards.saved import SavedRewardChoice
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, UserPath
-from pipeline.stages.inputs import load_policy
+from pipeline.stages.inputs import load_saved
+from pipeline.stages.scoring import score_reward
 from pipeline.stages.summary import conclude
 from pipeline.training.evaluation import Evaluation, evaluate
 
@@ -14,18 +21,33 @@ from pipeline.training.evaluation import Evaluation, evaluate
 def run(
     folder: RunFolder,
     task: TaskChoice,
-    policy: UserPath,
+    policy: UserPath | None,
+    reward: RewardSettings | SavedRewardChoice,
+    demonstrator: Scripted,
     episodes: EpisodeCount | None,
     seed: Seed,
     video: bool,
     report: ReportSettings,
 ) -> None:
-    probe, trained = load_policy(task, policy)
-    record = probe.record
+    reward_path = reward.path if isinstance(reward, SavedRewardChoice) else None
+    if not policy and not reward_path:
+        raise InputError("this stage needs policy=, or reward=frozen reward.path=")
+    saved = load_saved(task, policy, reward_path)
+    record = saved.probe.record
+    if not policy and record.task.id not in MISTAKES:
+        raise InputError(f"{record.task.id} has no scripted episodes to rank: add policy=")
     folder.open()
 
-    evaluation = evaluate(record.task, lambda _: trained, episodes, seed)
-    conclude(folder, {"policy": evaluation})
+    trained = saved.policy if policy else None
+    ranking = {}
+    if saved.reward:
+        score = FrozenReward(saved.reward, record.spaces)
+        ranking = score_reward(folder, record, score, trained, demonstrator, episodes, seed)
+    if not trained:
+        folder.write_result(ranking)
+        return
+    evaluation = evaluate(record.task, trained, episodes, seed)
+    conclude(folder, {"policy": evaluation}, **ranking)
     if video:
         _film_examples(folder, record.task, evaluation, report.videos)
 

@@ -1,25 +1,26 @@
 """stage=irl and stage=all: learn a reward and a policy, and compare the policy with its start."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 from pipeline.console import console
 from pipeline.data.task import TaskChoice
+from pipeline.data.trajectory import scarcity
 from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.report_settings import ReportSettings
-from pipeline.envs.task import TaskEnvs
 from pipeline.errors import InputError
+from pipeline.learners.actor_critic import LearnerSettings
 from pipeline.learners.bc import CloningSettings
-from pipeline.learners.ddpg import Ddpg, DdpgSettings
 from pipeline.learners.policies import TrainedPolicy
-from pipeline.rewards.base import RewardSettings
-from pipeline.rollout import Policy
+from pipeline.learners.sac import SacSettings
+from pipeline.rewards.base import RewardSettings, Situation
+from pipeline.rewards.saved import SavedRewardChoice
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, StepCount, UserPath
-from pipeline.stages.inputs import Device, load_lesson, prepare_torch
+from pipeline.stages.inputs import Device, load_lesson, load_saved, prepare_torch, require_an_episode
 from pipeline.stages.reporting import Reporter, script_behind
-from pipeline.stages.summary import conclude, suggest
+from pipeline.stages.summary import conclude, note_if_untrained, suggest
 from pipeline.training.checkpoints import save_checkpoint
-from pipeline.training.evaluation import evaluate
+from pipeline.training.evaluation import Player, evaluate
 from pipeline.training.off_policy import TrainingSettings, train
 from pipeline.training.offline import clone
 
@@ -31,8 +32,8 @@ def run(
     max_demos: EpisodeCount | None,
     policy: UserPath | None,
     cloning: CloningSettings,
-    learner: DdpgSettings,
-    reward: RewardSettings,
+    learner: LearnerSettings,
+    reward: RewardSettings | SavedRewardChoice,
     training: TrainingSettings,
     steps: StepCount,
     episodes: EpisodeCount | None,
@@ -42,43 +43,44 @@ def run(
     demonstrator: Scripted,
     test_demonstrator: bool,
 ) -> None:
-    lesson = load_lesson(task, policy, demos, max_demos)
+    if isinstance(reward, SavedRewardChoice):
+        raise InputError("reward=frozen learns nothing: it is for stage=rl and stage=eval")
+    if reward.needs_density and not isinstance(learner, SacSettings):
+        raise InputError("this reward needs the density of the policy's actions: add learner=sac")
+    saved = load_saved(task, policy) if policy else None
+    lesson = load_lesson(task, saved, demos, max_demos)
     record = lesson.probe.record
-    if steps <= lesson.probe.horizon:
-        raise InputError(
-            f"steps={steps} leaves nothing to learn from: one episode takes {lesson.probe.horizon}"
-        )
+    require_an_episode(steps, lesson.probe)
     torch_device = prepare_torch(device, seed)
-    reporter = Reporter(folder, report, lesson)
+    reporter = Reporter(folder, report, record, lesson)
     folder.open()
 
-    actor, metrics = clone(lesson.demos, cloning, torch_device, lesson.given)
+    actor, metrics = clone(lesson.demos, lesson.ending, cloning, torch_device, saved.actor if saved else None)
     reporter.log(metrics)
     first_policy = TrainedPolicy(actor, record.spaces)
-    ddpg = Ddpg(actor, record.spaces.action_size, learner)
-    reward_model = reward.build(actor.encoder, lesson.demos, training.capacity)
-    reporter.log(train(lesson.probe, ddpg, reward_model, lesson.demos, steps, seed, training))
-    if not ddpg.warmed_up:
-        console.print(
-            f"With only steps={steps}, the critics never finished warming up: the policy is unchanged"
-        )
-    elif reward_model.never_arrived:
+    agent = replace(learner, anchor_rate=min(learner.anchor_rate * scarcity(lesson.demos), 1)).build(actor)
+    reward_model = reward.build(
+        Situation(agent, lesson.demos, lesson.ending, lesson.probe.horizon, training.capacity)
+    )
+    reporter.log(train(lesson.probe, agent, reward_model, lesson.demos, lesson.ending, steps, seed, training))
+    note_if_untrained(agent, steps)
+    if agent.warmed_up and reward_model.never_arrived:
         console.print("No episode ended as the demos do, so the reward took every one for a failure")
-    save_checkpoint(folder.path / "policy.pt", ddpg.averaged_actor, record)
-    if reward_model.net:
-        save_checkpoint(folder.path / "reward.pt", reward_model.net, record)
+    save_checkpoint(folder.path / "policy.pt", agent.averaged_actor, record)
+    if reward_net := reward_model.reusable():
+        save_checkpoint(folder.path / "reward.pt", reward_net, record)
 
-    contenders: dict[str, Callable[[TaskEnvs], Policy]] = {
-        "cloning" if metrics else "given policy": lambda _: first_policy,
-        "IRL": lambda _: TrainedPolicy(ddpg.averaged_actor, record.spaces),
+    contenders: dict[str, Player] = {
+        "cloning" if metrics else "given policy": first_policy,
+        "IRL": TrainedPolicy(agent.averaged_actor, record.spaces),
     }
     script = script_behind(lesson, demonstrator)
     if script and test_demonstrator:
         contenders = {"demonstrator": script} | contenders
     evaluations = {
-        name: evaluate(record.task, make, episodes, seed, f"testing {name}")
-        for name, make in contenders.items()
+        name: evaluate(record.task, player, episodes, seed, f"testing {name}")
+        for name, player in contenders.items()
     }
     conclude(folder, evaluations, env_steps=folder.metrics[-1]["env_steps"])
-    reporter.report(evaluations, seed, script, reward_model.net)
+    reporter.report(evaluations, seed, script, reward_net)
     suggest("stage=view", policy=folder.path / "policy.pt")

@@ -41,9 +41,10 @@ def run(
     if policy is None:
         probe = make(task.resolve(), 1)
     elif isinstance(demonstrator, Device):
-        from pipeline.stages.inputs import load_policy  # Only corrections wait for torch to load.
+        from pipeline.stages.inputs import load_saved  # Only corrections wait for torch to load.
 
-        probe, corrected = load_policy(task, policy)
+        saved = load_saved(task, policy)
+        probe, corrected = saved.probe, saved.policy
     else:
         raise InputError("policy= is for a person to correct: add demonstrator=keyboard")
     path, wanted = demos_to_write(demos, probe.record.task), episodes or DEFAULT_EPISODES

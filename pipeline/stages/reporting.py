@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+from pipeline.data.task import TaskRecord
 from pipeline.demonstrators.aims import AIMS
 from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.metrics import log_metrics
@@ -18,8 +19,10 @@ _DEMONSTRATOR_EPISODES = 20  # As many as fit in the report's time.
 
 
 class Reporter:
-    def __init__(self, folder: RunFolder, settings: ReportSettings, lesson: Lesson) -> None:
-        self._folder, self._settings, self._lesson = folder, settings, lesson
+    def __init__(
+        self, folder: RunFolder, settings: ReportSettings, record: TaskRecord, lesson: Lesson | None
+    ) -> None:
+        self._folder, self._settings, self._record, self._lesson = folder, settings, record, lesson
 
     def log(self, rows: Iterable[Mapping[str, float]]) -> None:
         log_metrics(self._folder, rows, self._settings.tensorboard)
@@ -34,25 +37,18 @@ class Reporter:
         """Call once results are saved. A demonstrator that the run has not tested gets a brief test."""
         if not self._settings.enabled:
             return
-        from pipeline.display.report import Findings, write_report  # Matplotlib is slow to import.
+        from pipeline.display.report import DemosUsed, Findings, write_report  # Matplotlib is slow to import.
 
-        lesson, record = self._lesson, self._lesson.probe.record
+        lesson, record = self._lesson, self._record
         if demonstrator and "demonstrator" not in evaluations:
             count = min(_DEMONSTRATOR_EPISODES, *(played.episodes for played in evaluations.values()))
             tested = evaluate(record.task, demonstrator, count, seed, "testing demonstrator")
             evaluations = {"demonstrator": tested} | evaluations
         score = FrozenReward(reward, record.spaces) if reward else None
-        write_report(
-            self._folder,
-            Findings(
-                record.task,
-                lesson.path,
-                summarise(lesson.file.episodes),
-                len(lesson.episodes),
-                evaluations,
-                score,
-            ),
+        used = (
+            DemosUsed(lesson.path, summarise(lesson.file.episodes), len(lesson.episodes)) if lesson else None
         )
+        write_report(self._folder, Findings(record.task, used, evaluations, score))
 
 
 def script_behind(lesson: Lesson, demonstrator: object) -> Callable[[TaskEnvs], Policy] | None:

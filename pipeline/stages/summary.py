@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.table import Table
@@ -10,6 +10,9 @@ from rich.table import Table
 from pipeline.console import console
 from pipeline.run_folder import RunFolder
 from pipeline.training.evaluation import Evaluation
+
+if TYPE_CHECKING:  # Stages that train nothing end here too, and start sooner without torch.
+    from pipeline.learners.actor_critic import ActorCritic
 
 
 def conclude(folder: RunFolder, evaluations: dict[str, Evaluation], **entries: Any) -> None:
@@ -19,6 +22,13 @@ def conclude(folder: RunFolder, evaluations: dict[str, Evaluation], **entries: A
     folder.write_result(evaluations[final].result() | entries | compared)
     console.print(_table(evaluations))
     console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
+
+
+def note_if_untrained(learner: "ActorCritic", steps: int) -> None:
+    if not learner.warmed_up:
+        console.print(
+            f"With only steps={steps}, the critics never finished warming up: the policy is unchanged"
+        )
 
 
 def suggest(settings: str, **values: Path | int | None) -> None:

@@ -12,7 +12,7 @@ from pipeline.nets.frozen import FrozenReward
 from pipeline.run_folder import RunFolder
 from pipeline.seeds import Purpose, episode_seeds
 from pipeline.settings import EpisodeCount, Seed, UserPath
-from pipeline.stages.inputs import load_policy
+from pipeline.stages.inputs import load_saved
 from pipeline.stages.summary import conclude
 from pipeline.training.checkpoints import read_reward
 from pipeline.training.evaluation import summarise
@@ -26,7 +26,8 @@ def run(
     episodes: EpisodeCount | None,
     seed: Seed,
 ) -> None:
-    envs, trained = load_policy(task, policy)
+    saved = load_saved(task, policy)
+    envs, trained = saved.probe, saved.policy
     reward = _load_reward(envs, policy.with_name("reward.pt"))
     watching = Watching(envs, Scene(envs), trained, reward, episode_seeds(Purpose.EVALUATE, seed)[:episodes])
     viewer = viewer.checked()

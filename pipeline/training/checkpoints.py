@@ -27,7 +27,7 @@ def save_checkpoint(path: Path, net: Actor | RewardNet, record: TaskRecord) -> N
         "format_version": FORMAT_VERSION,
         "kind": "policy" if isinstance(net, Actor) else "reward",
         "record": json.dumps(asdict(record)),
-        "weights": {name: tensor.cpu() for name, tensor in net.state_dict().items()},
+        "weights": {name: tensor.cpu().clone() for name, tensor in _tensors(net).items()},
     }
     with written_aside(path) as scratch, scratch.open("wb") as file:
         torch.save(content, file)
@@ -39,6 +39,14 @@ def read_policy(path: Path) -> tuple[Actor, TaskRecord]:
 
 def read_reward(path: Path) -> tuple[RewardNet, TaskRecord]:
     return _read(path, "reward", lambda encoder, hidden, _: RewardNet(encoder, hidden))
+
+
+def _tensors(net: ObsNet) -> dict[str, torch.Tensor]:
+    """Live views, named as in a `Sequential` of `Linear` and `ReLU` modules."""
+    tensors = {f"encoder.{name}": tensor for name, tensor in net.encoder.state_dict().items()}
+    for index, (weight, bias) in enumerate(net.body.layers(net.body.weights.detach())):
+        tensors |= {f"head.{2 * index}.weight": weight[0], f"head.{2 * index}.bias": bias[0, 0]}
+    return tensors
 
 
 def _read(path: Path, kind: str, make_net: Callable[[Encoder, int, Spaces], Net]) -> tuple[Net, TaskRecord]:
@@ -56,7 +64,13 @@ def _read(path: Path, kind: str, make_net: Callable[[Encoder, int, Spaces], Net]
         record = TypeAdapter(TaskRecord).validate_json(content["record"])
         weights = content["weights"]
         net = make_net(Encoder(record.spaces.obs_size), len(weights["head.0.bias"]), record.spaces)
-        net.load_state_dict(weights)
+        tensors = _tensors(net)
+        if {name: tensor.shape for name, tensor in tensors.items()} != {
+            name: tensor.shape for name, tensor in weights.items()
+        }:
+            raise ValueError("the weights are another network's")
+        for name, tensor in tensors.items():
+            tensor.copy_(weights[name])
     except InputError:
         raise
     except pickle.UnpicklingError as error:

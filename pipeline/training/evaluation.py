@@ -1,11 +1,11 @@
 """Run a policy on unseen starts, and sum up how it did."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from math import sqrt
 from statistics import NormalDist, fmean
-from typing import Any
+from typing import Any, TypeAlias
 
 from pipeline.console import tracked
 from pipeline.data.episode import Episode
@@ -13,6 +13,9 @@ from pipeline.data.task import Task
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.rollout import Policy, play
 from pipeline.seeds import Purpose, episode_seeds
+
+Player: TypeAlias = Policy | Callable[[TaskEnvs], Policy]
+"""A policy, or what makes one for the environments that it is to act in."""
 
 DEFAULT_EPISODES = 200
 EXAMPLES_PER_VERDICT = 5
@@ -41,17 +44,17 @@ class Evaluation:
 
 
 def evaluate(
-    task: Task,
-    make_policy: Callable[[TaskEnvs], Policy],
-    episodes: int | None,
-    seed: int,
-    label: str = "evaluating",
+    task: Task, player: Player, episodes: int | None, seed: int, label: str = "evaluating"
 ) -> Evaluation:
-    """The same task and seed give the same starts, none of which recording or training can draw."""
     count = episodes or DEFAULT_EPISODES
+    return summarise(tracked(play_unseen(task, player, count, seed), label, count))
+
+
+def play_unseen(task: Task, player: Player, count: int, seed: int) -> Iterator[Episode]:
+    """The same task and seed give the same starts, none of which recording or training can draw."""
     envs = make(task, min(count, _MOST_ENVS))
-    played = play(envs, make_policy(envs), episode_seeds(Purpose.EVALUATE, seed)[:count])
-    return summarise(tracked(played, label, count))
+    policy = player if isinstance(player, Policy) else player(envs)
+    return play(envs, policy, episode_seeds(Purpose.EVALUATE, seed)[:count])
 
 
 def summarise(episodes: Iterable[Episode]) -> Evaluation:

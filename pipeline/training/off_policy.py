@@ -1,38 +1,37 @@
 """Train a learner and a reward against each other, from the learner's own rollouts."""
 
-import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field
 
 from pipeline.console import progress_bar
 from pipeline.data.ending import Ending
 from pipeline.data.episode import Episode
-from pipeline.data.replay import Replay, Windows
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.errors import InputError
-from pipeline.learners.ddpg import Batch, Ddpg
-from pipeline.learners.policies import ExploringPolicy
-from pipeline.returns import n_step_fold
+from pipeline.learners.actor_critic import ActorCritic
+from pipeline.learners.policies import Exploration, ExploringPolicy
 from pipeline.rewards.base import Reward
 from pipeline.rollout import Rollout
 from pipeline.seeds import Purpose, episode_seeds
 from pipeline.settings import Share, StepCount, Width
+from pipeline.training.replay import Replay
 
 _MOST_ENVS = 16
 _FEWEST_ROUNDS = 4
 
 
 @dataclass(frozen=True)
-class TrainingSettings:
+class TrainingSettings(Exploration):
     """conf/training/default.yaml explains each."""
 
     round_steps: StepCount
@@ -41,18 +40,17 @@ class TrainingSettings:
     demo_share: Share
     settled_weight: Annotated[float, Field(gt=0, le=1)]
     discount: Annotated[float, Field(ge=0, lt=1)]
+    shaping: Share
     n_step: Annotated[int, Field(gt=0, le=100)]
-    least_noise: NonNegativeFloat
-    most_noise: NonNegativeFloat
-    noise_memory: Share
     capacity: Annotated[int, Field(ge=1000, le=10_000_000)]
 
 
 def train(
     probe: TaskEnvs,
-    learner: Ddpg,
+    learner: ActorCritic,
     reward: Reward,
     demos: list[Trajectory],
+    ending: Ending | None,
     steps: int,
     seed: int,
     settings: TrainingSettings,
@@ -65,29 +63,32 @@ def train(
     started = time.perf_counter()
     spaces = probe.record.spaces
     count = int(np.clip(min(settings.round_steps, steps // _FEWEST_ROUNDS) // probe.horizon, 1, _MOST_ENVS))
-    envs = make(probe.record.task, count, threads=max(1, (os.cpu_count() or 1) // 2))
+    envs = make(probe.record.task, count)
     rng = np.random.default_rng(seed)
-    levels = np.linspace(settings.most_noise, settings.least_noise, count)
-    policy = ExploringPolicy(learner.actor, spaces, levels, settings.noise_memory, rng)
+    policy = ExploringPolicy(learner, spaces, count, settings, rng)
     rollout = Rollout(envs, policy, episode_seeds(Purpose.TRAIN, seed))
-    replay = Replay(min(settings.capacity, steps), spaces.obs_size, spaces.action_size)
-    demo_replay = Replay(sum(map(len, demos)), spaces.obs_size, spaces.action_size)
-    for demo in demos:
-        demo_replay.add(demo)
+    capacity = max(min(settings.capacity, steps), envs.horizon)
+    replay = Replay(
+        learner.actor.encoder, spaces.action_size, demos, capacity, reward.score, settings.shaping
+    )
+    draw = partial(
+        replay.batches, settings.batch_size, settings.demo_share, settings.n_step, settings.discount, rng
+    )
+    batches = draw()
 
-    ending = Ending.of(demos)
     episodes: list[Episode] = []
     losses: dict[str, torch.Tensor] = {}
     updates_owed = 0.0
     budget = steps - steps % count
-    with ThreadPoolExecutor(1) as physics, progress_bar("inverse RL", budget) as advance:
+    with (
+        ThreadPoolExecutor(1) as physics,
+        progress_bar("inverse RL" if reward.learns else "RL", budget) as advance,
+    ):
         for used in range(count, budget + 1, count):
             stepping = physics.submit(rollout.step, policy.act(rollout.obs))
             updates_owed += count * settings.updates_per_step if len(replay) else 0
             while updates_owed >= 1:
-                losses = learner.update(
-                    _batch(replay, demo_replay, rng, settings, learner.actor.device), used / budget
-                )
+                losses = learner.update(next(batches), used / budget)
                 updates_owed -= 1
             if not all(loss.isfinite() for loss in losses.values()):
                 raise InputError(f"training diverged after {used} steps: try lower learning rates")
@@ -98,35 +99,16 @@ def train(
             if 2 * sum(map(len, episodes)) >= count * envs.horizon:
                 rollouts = [Trajectory.of(episode, spaces) for episode in episodes]
                 row = reward.update(rollouts) | _for_the_log(episodes)
+                if reward.learns:
+                    replay.rescore()
                 for trajectory in rollouts:
-                    replay.add(
-                        trajectory, np.where(ending.settled(trajectory.obs[:-1]), settings.settled_weight, 1)
-                    )
-                replay.rescore(reward.score)
-                demo_replay.rescore(reward.score)
+                    settled = ending.settled(trajectory) if ending else False
+                    replay.add(trajectory, np.where(settled, settings.settled_weight, 1))
+                batches = draw()
                 episodes = []
             if row or used == budget:
                 clock = {"env_steps": used, "wall_seconds": round(time.perf_counter() - started, 2)}
                 yield clock | row | {name: float(loss) for name, loss in losses.items()}
-
-
-def _batch(
-    replay: Replay,
-    demo_replay: Replay,
-    rng: np.random.Generator,
-    settings: TrainingSettings,
-    device: torch.device,
-) -> Batch:
-    from_demos = round(settings.batch_size * settings.demo_share)
-    parts = zip(
-        demo_replay.sample(from_demos, settings.n_step, rng),
-        replay.sample(settings.batch_size - from_demos, settings.n_step, rng),
-        strict=True,
-    )
-    windows = Windows(*map(np.concatenate, parts))
-    reward, discount = n_step_fold(windows.rewards, windows.length, windows.terminated, settings.discount)
-    arrays = windows.obs, windows.action, reward, discount, windows.next_obs
-    return Batch(*(torch.as_tensor(array, device=device) for array in arrays))
 
 
 def _for_the_log(episodes: list[Episode]) -> dict[str, float]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from pipeline.console import tracked
+from pipeline.data.ending import Ending
 from pipeline.data.trajectory import Trajectory
 from pipeline.errors import InputError
 from pipeline.learners.bc import Cloning, CloningSettings
@@ -17,14 +18,18 @@ _LOG_EVERY = 100
 
 
 def clone(
-    demos: list[Trajectory], settings: CloningSettings, device: str, given: Actor | None = None
+    demos: list[Trajectory],
+    ending: Ending,
+    settings: CloningSettings,
+    device: str,
+    given: Actor | None = None,
 ) -> tuple[Actor, list[dict[str, float]]]:
     """An actor fitted to the demos, and rows of metrics.
 
     A `given` actor is trained further, in place, if the demos hold corrections, and else left as it is.
     """
     if given is None:
-        actor = Actor(Encoder.fitted(demos), settings.hidden, demos[0].actions.shape[1]).to(device)
+        actor = Actor(Encoder.fitted(demos, ending), settings.hidden, demos[0].actions.shape[1]).to(device)
     elif all(demo.driven is None for demo in demos):
         return given.to(device), []
     else:

@@ -1,0 +1,1 @@
+"""The parts of peers.py. docs/peers.md describes the method."""

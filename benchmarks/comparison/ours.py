@@ -1,0 +1,76 @@
+"""Our own `stage=irl`, watched from inside. No other file here knows how it trains."""
+
+import sys
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from .job import Job
+from .watchers import Act, Finished, Watcher, serve
+
+_ENVS = 16  # As many as training steps together, which is not a setting.
+
+
+def sizes() -> dict[str, Any]:
+    """Our defaults, for the peers to match."""
+    conf = Path(__file__).resolve().parents[2] / "conf"
+    cloning, learner, training = (
+        OmegaConf.load(conf / f"{name}.yaml")
+        for name in ("cloning/default", "learner/ddpg", "training/default")
+    )
+    return {
+        "actor_layers": [cloning.hidden] * 2,
+        "critic_layers": [learner.hidden] * 2,
+        "critics": learner.critics,
+        "actor_delay": learner.actor_delay,
+        "batch": training.batch_size,
+        "updates_per_step": training.updates_per_step,
+        "envs": _ENVS,
+        "cloning_batch": cloning.batch_size,
+        "cloning_updates": cloning.updates,
+        # Until then the actor is not updated, and training is faster than it will be.
+        "warm_up_steps": round(training.round_steps + learner.warmup_updates / training.updates_per_step),
+    }
+
+
+def train(job: Job, watcher: Watcher) -> None:
+    from pipeline import __main__ as command_line
+    from pipeline.learners.bc import Cloning
+    from pipeline.learners.policies import TrainedPolicy
+    from pipeline.stages import irl
+
+    real_load, real_update, real_train = irl.load_lesson, Cloning.update, irl.train
+    lessons, updates = [], count(1)
+
+    def watched_update(cloning: Any, progress: float) -> float:
+        loss = real_update(cloning, progress)
+        watcher.see(lambda: TrainedPolicy(cloning._actor, lessons[0].probe.record.spaces).act, next(updates))
+        return loss
+
+    def noted_lesson(*arguments: Any) -> Any:
+        lessons.append(real_load(*arguments))
+        return lessons[0]
+
+    def watched_train(probe: Any, learner: Any, *rest: Any) -> Iterator[dict[str, float]]:
+        def policy() -> Act:
+            return TrainedPolicy(learner.averaged_actor, probe.record.spaces).act
+
+        watcher.see(policy, now=True)
+        for row in real_train(probe, learner, *rest):
+            yield row
+            watcher.see(policy, env_steps=row["env_steps"], now=True)
+        raise Finished  # The stage's own evaluation is not needed.
+
+    irl.load_lesson, Cloning.update, irl.train = noted_lesson, watched_update, watched_train
+    with TemporaryDirectory() as out:
+        choices = {"task": job.task, "seed": job.seed, "demos": job.demos, "out": out, "device": "cpu"}
+        sys.argv[1:] = ["stage=irl", *(f"{name}={value}" for name, value in (choices | job.settings).items())]
+        command_line.main()
+
+
+if __name__ == "__main__":
+    serve(train)

@@ -1,0 +1,37 @@
+"""Our batched simulations, without the Gymnasium 1 interface that imitation's environment cannot import."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.arrays import Array, Obs
+from pipeline.envs import HORIZONS
+from pipeline.envs.arm import SUCCESS
+from pipeline.envs.plate import PlateSimulation
+from pipeline.envs.pour import PourSimulation
+
+from .watchers import Act
+
+_SIMULATIONS = {"plate": PlateSimulation, "pour": PourSimulation}
+
+
+class Copies:
+    """Copies of a task whose episodes begin and end together."""
+
+    def __init__(self, task: str, count: int, threads: int) -> None:
+        self.simulation = _SIMULATIONS[task](count, threads)
+        self.horizon = HORIZONS[task]
+
+    def reset(self, seeds: Sequence[int]) -> Obs:
+        self.simulation.reset(np.arange(len(seeds)), [np.random.default_rng(seed) for seed in seeds])
+        return self.simulation.observe()
+
+    def step(self, actions: Array) -> Obs:
+        self.simulation.step(np.asarray(actions, float))
+        return self.simulation.observe()
+
+    def successes(self, act: Act, seeds: Sequence[int]) -> int:
+        obs = self.reset(seeds)
+        for _ in range(self.horizon):
+            obs = self.step(act(obs))
+        return int((self.simulation.outcomes() == SUCCESS).sum())
