@@ -23,7 +23,7 @@ from pipeline.rollout import play
 from pipeline.seeds import Purpose, episode_seeds
 
 SEEDS = range(3)
-WITHOUT_DEMOS = "steps=200000"
+WITHOUT_DEMOS = "steps=160000"
 _FAILED = 5
 
 
@@ -73,7 +73,8 @@ Rows = dict[str, dict]
 
 
 def reuse(runs: Runs) -> Rows:
-    variant = runs.on_saved_reward("variant", "stage=rl", "task.variant=true", runs.demos, runs.policy)
+    changed = "task.variant=true", "steps=50000"
+    variant = runs.on_saved_reward("variant", "stage=rl", *changed, runs.demos, runs.policy)
     return {
         "a new policy, demos in replay": runs.on_saved_reward("replay", "stage=rl", runs.demos),
         "a new policy, no demos": runs.on_saved_reward("alone", "stage=rl", WITHOUT_DEMOS),
@@ -89,7 +90,7 @@ def ranking(runs: Runs) -> Rows:
 def few(runs: Runs) -> Rows:
     results = {
         "5 demos": runs.irl("5-demos", runs.demos, "max_demos=5"),
-        "1 demo": runs.irl("1-demo", runs.demos, "max_demos=1", "steps=150000"),
+        "1 demo": runs.irl("1-demo", runs.demos, "max_demos=1", "steps=120000"),
         "15 demos and 5 failures": runs.irl("failures", runs.demos_with_failures()),
     }
     return {

@@ -58,6 +58,8 @@ class ActorCritic(ABC):
         self._follow(self._anchor.body, actor.body, settings.anchor_rate)
         self._follow(self._target_critics.body, self.critics.body, settings.target_rate)
         self._updates = 0
+        self.rate_share = 1.0
+        """Of the full learning rates. Exploration that is meant to die down follows it."""
 
     @property
     def warmed_up(self) -> bool:
@@ -69,7 +71,7 @@ class ActorCritic(ABC):
 
     def update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         """One step of the critics, and now and then of the actor. Rates fall in the second half."""
-        rate_share = min(1.0, 2.1 - 2 * progress)
+        self.rate_share = rate_share = min(1.0, 2.1 - 2 * progress)
         self._updates += 1
         with torch.no_grad():
             target = torch.addcmul(batch.reward, batch.discount, self._next_value(batch.next_features))

@@ -57,6 +57,6 @@ class ExploringPolicy(Policy):
         features = actor.encoder(torch.as_tensor(self._spaces.flatten(obs), device=actor.device))
         unit = self._learner.explore(features).cpu().numpy() + self._levels * self._noise
         self._jumps[self._rng.random(shape) < 1 / _JUMP_STEPS] = np.nan
-        starting = self._rng.random(shape) < self._jump_chances
+        starting = self._rng.random(shape) < self._jump_chances * self._learner.rate_share
         self._jumps[starting] = self._rng.uniform(-1, 1, starting.sum())
         return self._spaces.from_unit(np.where(np.isnan(self._jumps), unit, self._jumps).clip(-1, 1))

@@ -50,7 +50,8 @@ class Sac(ActorCritic):
 
     def _act_and_value(self, features: Tensor) -> tuple[Tensor, Tensor]:
         centre, action, log_density = self._sample(features)
-        shortfall = self._target_entropy + float(log_density.detach().mean()) / action.shape[1]
+        target = self._target_entropy + log(self.rate_share)  # The saved policy has no noise.
+        shortfall = target + float(log_density.detach().mean()) / action.shape[1]
         self.temperature *= exp(self._temperature_rate * max(-1, min(shortfall, 1)))
         value = self.critics.forward(features, action, only_first=True)
         return centre.tanh(), value.sub(log_density, alpha=self.temperature)
