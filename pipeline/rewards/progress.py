@@ -107,6 +107,7 @@ class ProgressReward(Adversarial):
         chosen = _worth_imitating(trajectory)
         if self._ending.is_goal:  # The stay at the goal would crowd out the way there.
             chosen &= (steps_left > 0) | (steps_left % 8 == 0)
+            chosen[-1] |= not chosen.any()
         return Path(self._features(trajectory)[chosen], self._telling.new_tensor(steps_left[chosen]).relu())
 
     def _features(self, trajectory: Trajectory) -> Tensor:
