@@ -21,7 +21,7 @@ episodes: null # How many to evaluate (200) or to record (20).
 steps: 60000 # The budget of environment steps. stage=rl has its own default.
 max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
-device: auto # cpu, cuda, or auto for cuda where torch finds it.
+device: cpu # cpu, cuda, or auto for cuda where torch finds it.
 jobs: null # How many of a sweep's jobs run at once. Unset: one a core, as far as memory allows.
 
 hydra:

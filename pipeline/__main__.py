@@ -89,6 +89,8 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OverrideParseException):
         return f"cannot read the setting {error.override!r}: write name=value, and quote special characters"
     if unknown := re.match(r"Could not override '([^']*)'", message):
+        if unknown[1] == "reward.path":
+            return "reward.path= goes with reward=frozen"
         with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
             known = _setting_names(OmegaConf.to_container(hydra.compose("config")))
         close = difflib.get_close_matches(unknown[1], known, n=1)

@@ -121,8 +121,22 @@ def test_area_under_curve_by_hand():
         (["stage=rl"], "reward.path"),
         (["stage=rl", "reward=gail"], "takes reward=frozen"),
         (["stage=eval"], "needs policy="),
+        (
+            ["stage=eval", "reward=frozen", "reward.path=r.pt", "demonstrator=keyboard"],
+            "demonstrator=operator",
+        ),
     ],
 )
 def test_a_reward_that_does_not_fit_the_stage_is_refused(overrides, message, run_stage):
     with pytest.raises(pipeline.errors.InputError, match=message):
         run_stage(*overrides)
+
+
+def test_a_task_without_a_success_flag_still_gets_its_policy_tested(run_stage, tmp_path):
+    write_toy_demos(tmp_path / "demos.hdf5", Task("gym", "Cruise-v0"))
+    quick = "steps=100", "cloning.updates=5", "reward.hardening.updates=5", "episodes=2"
+    run = run_stage("stage=irl", "task=gym", "task.id=Cruise-v0", f"demos='{tmp_path}/demos.hdf5'", *quick)
+    saved = f"reward.path='{run}/reward.pt'", f"policy='{run}/policy.pt'"
+    tested = result(run_stage("stage=eval", "reward=frozen", *saved, "episodes=2"))
+    assert tested["ranking"] == {}
+    assert tested["mean_return"] == result(run)["mean_return"]

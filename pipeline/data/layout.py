@@ -9,7 +9,7 @@ from pipeline.arrays import Array
 from pipeline.data.spaces import Spaces
 from pipeline.data.trajectory import Trajectory
 
-_STILL = 0.25  # Of a number's spread over starts.
+_STILL = 0.05  # Of a number's spread over starts.
 _ENOUGH_DEMOS = 10  # To show how a key that is only partly placed varies with the scene.
 _LEAST_SPREAD, _LEAST_MOTION = 1e-4, 1e-3
 # Shares of a variance that a fit leaves unexplained.
@@ -44,6 +44,9 @@ class Layout:
         if len(demos) >= _ENOUGH_DEMOS:  # A hand's turn follows from what it holds only until it lets go.
             states = np.concatenate([demo.obs for demo in demos])
             placed &= ~whole_keys(_unexplained(states, ~placed) > _TIED)
+        # Scenery that no other reading is relative to, such as an obstacle, makes every place matter.
+        tied = whole_keys(varying & (_unexplained(starts, ~scenery) < _TIED))
+        placed &= tied[scenery].all()
         return cls(spread, placed | (scenery & placed.any()))
 
 

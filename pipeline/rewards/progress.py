@@ -46,7 +46,8 @@ class ProgressReward(Adversarial):
         self._demos = Pool.of(
             [self._labelled(demo, self._progress(demo), _worth_imitating(demo)) for demo in situation.demos]
         )
-        self._good = deque(map(self._path, situation.demos), _GOOD_PATHS)
+        arriving = [demo for demo in situation.demos if self._ending.reached(demo)[-1]]
+        self._good = deque(map(self._path, arriving or situation.demos), _GOOD_PATHS)
         self._funnel = Funnel(self._good, settings.funnel_steepness)
         self._arrivals, self._negatives, self._seen = (Pool(situation.capacity) for _ in range(3))
         self._demo_states = Pool.of([self._telling.new_tensor(demo.obs) for demo in situation.demos])
@@ -88,7 +89,7 @@ class ProgressReward(Adversarial):
             self._negatives.add(self._labelled(rollout, np.zeros(len(rollout.obs))))
 
     def _loss(self) -> Tensor:
-        half = self._batch_size // 2
+        half = max(self._batch_size // 2, 1)
         positives = torch.cat([self._demos.sample(half), (self._arrivals or self._demos).sample(half)])
         return blended_loss(self._net.body, positives, (self._negatives or self._demos).sample(2 * half))
 

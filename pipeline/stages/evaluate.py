@@ -32,6 +32,8 @@ def run(
     reward_path = reward.path if isinstance(reward, SavedRewardChoice) else None
     if not policy and not reward_path:
         raise InputError("this stage needs policy=, or reward=frozen reward.path=")
+    if reward_path and not isinstance(demonstrator, Scripted):
+        raise InputError("a reward is tested on a script's episodes: choose demonstrator=operator or expert")
     saved = load_saved(task, policy, reward_path)
     record = saved.probe.record
     if not policy and record.task.id not in MISTAKES:

@@ -85,23 +85,26 @@ def load_lesson(choice: TaskChoice, saved: Saved | None, demos: Path | None, max
     if not episodes:
         raise InputError(f"{path} holds no kept episode to learn from")
     trajectories = without_pauses([Trajectory.of(episode, probe.record.spaces) for episode in episodes])
-    if not any(trajectory.taught.any() for trajectory in trajectories):
-        raise InputError(f"{path} holds no step that a person drove")
     usual = without_odd_ends(trajectories)
-    if odd := len(trajectories) - len(usual):
-        console.print(
-            f"Leaving out {odd} of the {len(trajectories)} demos: they end far from where the rest do"
-        )
-    trajectories = usual
+    usual_ids = set(map(id, usual))
+    # An odd end that is labelled a success is learned from, but does not widen the goal.
+    odd = [
+        trajectory
+        for trajectory, episode in zip(trajectories, episodes, strict=True)
+        if episode.success and id(trajectory) not in usual_ids
+    ]
+    if failed := len(trajectories) - len(usual) - len(odd):
+        console.print(f"Leaving out {failed} unlabelled demos that end far from where the rest do")
+    if not any(trajectory.taught.any() for trajectory in usual + odd):
+        raise InputError(f"{path} holds no step that a person drove")
     # Another environment's actions may not add up, and its time limit is part of its definition.
     if probe.simulation:
-        trajectories = sped_up(trajectories, int(median(map(len, trajectories)) / (_PACE * probe.horizon)))
-        needed = ceil(_HORIZON_MARGIN * median(map(len, trajectories)))
+        factor = int(median(map(len, usual)) / (_PACE * probe.horizon))
+        usual, odd = sped_up(usual, factor), odd and sped_up(odd, factor)
+        needed = ceil(_HORIZON_MARGIN * median(map(len, usual)))
         if choice.horizon is None and needed > probe.horizon:
             probe = make(replace(task, horizon=needed), 1)
-    return Lesson(
-        probe, trajectories, Ending.of(trajectories, _layout(probe, trajectories)), path, file, episodes
-    )
+    return Lesson(probe, usual + odd, Ending.of(usual, _layout(probe, usual)), path, file, episodes)
 
 
 def _layout(probe: TaskEnvs, demos: list[Trajectory]) -> Layout | None:

@@ -43,7 +43,7 @@ def score_reward(
     )
     for kind, ranking in rankings.items():
         table.add_row(kind, str(ranking.episodes), f"{ranking.auc:.3f}", f"{ranking.last_step_auc:.3f}")
-    console.print(table)
+    console.print(table if rankings else "Nothing to rank: that takes both successes and failures")
     if record.task.id in MISTAKES:
         _draw(folder, record, reward, demonstrator, seed)
     return {

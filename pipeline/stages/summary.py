@@ -27,7 +27,7 @@ def conclude(folder: RunFolder, evaluations: dict[str, Evaluation], **entries: A
 def note_if_untrained(learner: "ActorCritic", steps: int) -> None:
     if not learner.warmed_up:
         console.print(
-            f"With only steps={steps}, the critics never finished warming up: the policy is unchanged"
+            f"With only steps={steps}, the critics never finished warming up: the policy was not trained"
         )
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from pipeline.arrays import Array, Obs
 from pipeline.data.episode import Episode
-from pipeline.errors import InputError
 
 ALL_FAILURES = "all failures"
 
@@ -34,7 +33,7 @@ def rank(
         if episode.success is not None:
             (good if episode.success else failed[kind]).append((scores.mean(), scores[-1]))
     if not good or not failed:
-        raise InputError(f"no episode {'failed' if good else 'succeeded'}, so there is nothing to rank")
+        return len(good), {}
     failed[ALL_FAILURES] = [scores for of_kind in failed.values() for scores in of_kind]
     return len(good), {
         kind: Ranking(len(of_kind), *map(area_under_curve, np.transpose(good), np.transpose(of_kind)))
