@@ -22,8 +22,9 @@ from pipeline.envs.task import make
 from pipeline.rollout import play
 from pipeline.seeds import Purpose, episode_seeds
 
-SEEDS = range(3)
-WITHOUT_DEMOS = "steps=160000"
+# Plate has a gripper to discover, and needs longer than the stages' defaults.
+WITHOUT_DEMOS = {"plate": "steps=160000", "pour": "steps=100000"}
+FROM_ONE_DEMO = {"plate": "steps=150000", "pour": "steps=60000"}
 _FAILED = 5
 
 
@@ -77,7 +78,7 @@ def reuse(runs: Runs) -> Rows:
     variant = runs.on_saved_reward("variant", "stage=rl", *changed, runs.demos, runs.policy)
     return {
         "a new policy, demos in replay": runs.on_saved_reward("replay", "stage=rl", runs.demos),
-        "a new policy, no demos": runs.on_saved_reward("alone", "stage=rl", WITHOUT_DEMOS),
+        "a new policy, no demos": runs.on_saved_reward("alone", "stage=rl", WITHOUT_DEMOS[runs.task]),
         "variant, the old policy untouched": variant["compared"]["given policy"],
         "variant, trained further": variant,
     }
@@ -90,7 +91,7 @@ def ranking(runs: Runs) -> Rows:
 def few(runs: Runs) -> Rows:
     results = {
         "5 demos": runs.irl("5-demos", runs.demos, "max_demos=5"),
-        "1 demo": runs.irl("1-demo", runs.demos, "max_demos=1", "steps=120000"),
+        "1 demo": runs.irl("1-demo", runs.demos, "max_demos=1", FROM_ONE_DEMO[runs.task]),
         "15 demos and 5 failures": runs.irl("failures", runs.demos_with_failures()),
     }
     return {
@@ -116,9 +117,9 @@ def by_hand(runs: Runs) -> Rows:
     script = str(Path(__file__).with_name("hand_written.py"))
     labels = {"seated": "by hand: in the rack", "shaped": "by hand: with distance shaping"}
     return {
-        label: runs.on_saved_reward(kind, "stage=rl", WITHOUT_DEMOS, program=(script, kind))
+        label: runs.on_saved_reward(kind, "stage=rl", WITHOUT_DEMOS[runs.task], program=(script, kind))
         for kind, label in labels.items()
-    } | {"learned": runs.on_saved_reward("alone", "stage=rl", WITHOUT_DEMOS)}
+    } | {"learned": runs.on_saved_reward("alone", "stage=rl", WITHOUT_DEMOS[runs.task])}
 
 
 def _cracks_row(label: str, results: list[dict]) -> str:
@@ -146,19 +147,21 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("outputs/benchmarks"))
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
+    seeds = range(options.seeds)
     share_cores(options.jobs)
-    runs = {key: Runs(options, *key) for key in product(TASKS, SEEDS)}
+    runs = {key: Runs(options, *key) for key in product(TASKS, seeds)}
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(Runs.default, runs.values()))
         for name in options.only:
             measure, row = TABLES[name]
             results = dict(zip(runs, pool.map(measure, runs.values()), strict=True))
-            print(f"\n{table_head(SEEDS)}")
+            print(f"\n{table_head(seeds)}")
             for task in TASKS:
-                for label in dict.fromkeys(label for seed in SEEDS for label in results[task, seed]):
+                for label in dict.fromkeys(label for seed in seeds for label in results[task, seed]):
                     print(
-                        row(f"{task}, {label}", [results[task, seed].get(label) for seed in SEEDS]),
+                        row(f"{task}, {label}", [results[task, seed].get(label) for seed in seeds]),
                         flush=True,
                     )
 

@@ -1,8 +1,8 @@
 defaults:
   - _self_
+  - cloning: default
   - task: auto
   - demonstrator: operator
-  - cloning: default
   - learner: ddpg
   - reward: progress
   - training: default

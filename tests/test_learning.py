@@ -218,3 +218,10 @@ def test_one_failure_among_the_demos_does_not_widen_the_goal():
 def test_a_single_walk_is_not_taken_for_a_goal():
     phase = np.arange(301)[:, None] / 5 + np.arange(4)
     assert not Ending.of([Trajectory(np.sin(phase), np.zeros((300, 1)))]).is_goal
+
+
+def test_four_clean_pendulum_demos_are_cloned_well(run_stage, public_file, tmp_path):
+    """The demos average -189, and a pendulum that is never swung up gets about -1,200."""
+    task = "task=gym", "task.id=Pendulum-v1", f"demos='{tmp_path}/demos.hdf5'"
+    run_stage("stage=import", f"source='{public_file('imitation/pendulum_0_final.npz')}'", *task)
+    assert result(run_stage("stage=bc", "max_demos=4", "episodes=100", *task))["mean_return"] > -350

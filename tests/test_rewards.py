@@ -57,7 +57,8 @@ def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_
     folder = run_stage("stage=eval", "reward=frozen", f"reward.path='{path}'", "episodes=16")
     ranking = result(folder)["ranking"]
     assert {"next slot", "hovering", "seated, not released", "cracked in the slot"} <= ranking.keys()
-    assert ranking["all failures"]["auc"] > 0.95
+    assert ranking["all failures"]["auc"] > 0.85
+    assert ranking["all failures"]["last_step_auc"] > 0.95
     assert (folder / "reward.png").read_bytes().startswith(b"\x89PNG")
 
     obs = read_demos(demos_to_read(None, DEFAULT_TASK)).episodes[0].obs

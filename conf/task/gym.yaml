@@ -1,4 +1,10 @@
+# @package _global_
 # Any Gymnasium environment with continuous actions: give task.id.
-defaults: [auto, _self_]
-name: gym
-id: null
+defaults:
+  - auto@task
+  - _self_
+  - override /cloning: close
+
+task:
+  name: gym
+  id: null
