@@ -69,7 +69,7 @@ def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_
 
     tuned = run_stage(
         "stage=rl", f"reward.path='{path}'", f"policy='{path.with_name('policy.pt')}'", "task.variant=true",
-        "steps=500", "episodes=2", "report.enabled=true", "report.videos=0",
+        "steps=500", "episodes=2", "report.enabled=true",
     )  # fmt: skip
     assert "given policy" in result(tuned)["compared"]
     assert (tuned / "report.html").exists()
