@@ -14,7 +14,12 @@ defaults:
 
 demos: null # A demo file. Unset: the task's shipped file, or a new one for record and import.
 policy: null # A policy.pt: what eval and view run, or what record, bc and irl start from.
-source: null # What import reads.
+source: null # What import reads: a file or a folder.
+obs_keys: null # The observations to take from another tool's file, as in [qpos,images.top]. Unset: all that are safe.
+to: null # What export writes: a .hdf5 file, a .onnx file, or else a Minari folder. Unset: inside the run's folder.
+join: [] # More demo files, which export appends to demos.
+keep: kept # Which episodes export takes: kept, failed or all.
+drop: [] # The numbers of episodes that export leaves out, counted from 0.
 out: outputs/${run_name:} # The run's folder.
 seed: 0
 episodes: null # How many to evaluate (200) or to record (20).

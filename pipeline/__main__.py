@@ -22,7 +22,7 @@ from pipeline.settings import UserPath, checked
 from pipeline.sweeps.command import asks_for_sweep, quoted
 
 CONF = Path(__file__).resolve().parent.parent / "conf"
-_PATH_SETTINGS = ("demos", "policy", "source", "out", "reward.path")
+_PATH_SETTINGS = ("demos", "policy", "source", "out", "to", "join", "reward.path")
 _LAUNCHER_EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 
 OmegaConf.register_new_resolver("run_name", new_run_name, use_cache=True, replace=True)
@@ -70,7 +70,7 @@ def main() -> None:
 def _quote_path(argument: str, sweeping: bool) -> str:
     """In a sweep, commas still separate."""
     name, _, value = argument.partition("=")
-    if name not in _PATH_SETTINGS or value in ("", "null") or value[0] in "'\"":
+    if name not in _PATH_SETTINGS or value in ("", "null") or value[0] in "'\"" + "[" * (name == "join"):
         return argument
     paths = value.split(",") if sweeping and name != "out" else [value]
     return f"{name}=" + ",".join(quoted(checked(name, path, UserPath)) for path in paths)

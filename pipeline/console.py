@@ -22,9 +22,9 @@ def hide_progress_bars() -> None:
 
 
 @contextmanager
-def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances the bar."""
-    if _bars_hidden:
+def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Yield a function that advances the bar. One with no total shows on a terminal only, and briefly."""
+    if _bars_hidden or (total is None and not sys.stderr.isatty()):
         yield lambda _: None
         return
     columns = (
@@ -35,12 +35,12 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
     )
     # On a terminal, the console that prints results draws the bar too, and so keeps them above it.
     drawer = console if sys.stdout.isatty() and sys.stderr.isatty() else Console(stderr=True)
-    with Progress(*columns, console=drawer, refresh_per_second=4) as progress:
+    with Progress(*columns, console=drawer, refresh_per_second=4, transient=total is None) as progress:
         bar = progress.add_task(label, total=total)
         yield lambda amount: progress.advance(bar, amount)
 
 
-def tracked(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+def tracked(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
     """The items, with a bar that follows them."""
     with progress_bar(label, total) as advance:
         for item in items:

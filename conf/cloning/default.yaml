@@ -7,3 +7,12 @@ weight_decay: 0.1
 input_noise: 0.02 # In deviations of each feature.
 feature_penalty: 0.01 # Group lasso: makes the actor ignore the features that it does not need.
 error_memory: 0.6 # How much of the demonstrator's error is taken to carry over to the next step.
+history: 1 # How many observations the policy reads.
+chunk: 1 # How many actions it predicts and carries out before it looks again.
+modes: 1 # How many alternative actions it weighs. More than one keeps it from averaging two good ones.
+vision: # The network that reads pictures, where there are any.
+  _target_: pipeline.learners.seeing.VisionSettings
+  updates: 3000
+  batch_size: 64
+  lr: 3e-3
+  shift: 2 # Pictures are moved at random by up to this many pixels.

@@ -14,3 +14,4 @@ seed: ${seed}
 device: ${device}
 report: ${report}
 test_demonstrator: true
+obs_keys: ${obs_keys}

@@ -9,3 +9,4 @@ seed: ${seed}
 device: ${device}
 report: ${report}
 demonstrator: ${demonstrator}
+obs_keys: ${obs_keys}

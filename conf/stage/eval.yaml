@@ -7,3 +7,4 @@ video: ${video}
 report: ${report}
 reward: ${reward}
 demonstrator: ${demonstrator}
+demos: ${demos}

@@ -14,3 +14,4 @@ device: ${device}
 report: ${report}
 demonstrator: ${demonstrator}
 test_demonstrator: false # The report still gives it a brief test.
+obs_keys: ${obs_keys}

@@ -1,7 +1,8 @@
-# The task that the given policy names, or else plate.
+# The task that the given policy or demo file names, or else plate.
 _target_: pipeline.data.task.TaskChoice
 name: null
 id: null
 variant: null # true: changed geometry and dynamics that no demo covers.
+cameras: null # true: two cameras stand in for all readings of the objects. For plate and pour.
 horizon: null # Steps in an episode. Unset: the task's own, lengthened to fit slow demos.
 kwargs: {} # For gymnasium.make, as in +task.kwargs.g=9.81

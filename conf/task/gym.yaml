@@ -1,5 +1,5 @@
 # @package _global_
-# Any Gymnasium environment with continuous actions: give task.id.
+# Any Gymnasium environment: give task.id.
 defaults:
   - auto@task
   - _self_

@@ -1,6 +1,7 @@
 """Where the demos end, judged from observations alone."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -64,15 +65,16 @@ class Ending:
         return settled
 
 
-def without_odd_ends(demos: list[Trajectory]) -> list[Trajectory]:
-    """Leave out the few that end far from the rest. Such a failure would widen the goal to take in others."""
+def usual_ends(demos: list[Trajectory]) -> Array:
+    """False for the few that end far from the rest. Such a failure would widen the goal to take in others."""
     scale = obs_scale(demos)
     last = np.array([demo.obs[-1] for demo in demos])
     offsets = np.abs(last - np.median(last, 0))
     tolerance = np.maximum(_ODD * np.percentile(offsets, _USUAL_SHARE, axis=0), _LEAST_TOLERANCE * scale)
-    usual = [demo for demo, is_usual in zip(demos, (offsets < tolerance).all(1), strict=True) if is_usual]
+    is_usual: Array = (offsets < tolerance).all(1)
+    usual = list(compress(demos, is_usual))
     outvoted = len(demos) >= _FEWEST_TO_OUTVOTE and len(usual) > len(demos) / 2 and _close_in(usual, scale)
-    return usual if outvoted else demos
+    return is_usual | (not outvoted)
 
 
 def _close_in(demos: list[Trajectory], scale: Array) -> bool:

@@ -1,22 +1,24 @@
 """One attempt at a task."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pipeline.arrays import Array, Obs
+from pipeline.data.frames import first_rows
 from pipeline.data.spaces import Spaces
 
 
 @dataclass(frozen=True)
 class Episode:
-    """T actions, and the T + 1 observations around them."""
+    """T actions, and the T + 1 observations around them. Some tools do not store the last one."""
 
     obs: Obs
+    """Pictures from a file are `Frames`."""
     actions: Array
     """As passed to the environment's `step`."""
     rewards: Array
-    """The environment's own. For reports only: nothing learns from them."""
+    """The environment's own. Neither cloning nor IRL learns from them."""
     terminated: bool = False
     """Whether the environment ended the episode, as opposed to time running out."""
     success: bool | None = None
@@ -31,9 +33,26 @@ class Episode:
     """"success" or the cause of failure, where the task names it."""
     measures: dict[str, float] = field(default_factory=dict)
     """The task's further figures at the last step."""
+    earned: Array | None = None
+    """In training, what each step is paid beside any learned reward. No file holds it."""
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    @property
+    def final_seen(self) -> bool:
+        """Whether the observation after the last action is known."""
+        return all(len(values) != len(self) for values in self.obs.values())
+
+    def transitions(self) -> "Episode":
+        """Without a last action whose result is not known."""
+        if self.final_seen:
+            return self
+        columns = {name: getattr(self, name) for name in ("actions", "rewards", "states", "driven")}
+        shorter = {
+            name: first_rows(rows, len(self) - 1) for name, rows in columns.items() if rows is not None
+        }
+        return replace(self, terminated=False, **shorter)
 
     @property
     def verdict(self) -> str:
@@ -49,14 +68,14 @@ class Episode:
             return "has no steps"
         if self.rewards.shape != (steps,):
             return f"has rewards of shape {self.rewards.shape}, where {(steps,)} is expected"
-        if not np.issubdtype(self.rewards.dtype, np.number):
+        if self.rewards.dtype.kind not in "biuf" or not np.isfinite(self.rewards).all():
             return "has rewards that are not numbers"
         if self.driven is not None and (self.driven.shape != (steps,) or self.driven.dtype != bool):
             return f"has a `driven` mask that is not {steps} booleans"
         if self.states is not None and (self.states.shape[:-1] != (steps,) or self.states.dtype.kind != "f"):
             return f"has states that are not {steps} rows of numbers"
         expected = {
-            f"observation {key!r}": (self.obs[key], (steps + 1, *shape))
+            f"observation {key!r}": (self.obs[key], (steps + self.final_seen, *shape))
             for key, shape in spaces.obs_shapes.items()
         }
         for name, (values, shape) in (
@@ -64,6 +83,12 @@ class Episode:
         ).items():
             if values.shape != shape:
                 return f"has {name} of shape {values.shape}, where {shape} is expected"
-            if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            if values.dtype.kind not in "biuf" or (
+                values.dtype.kind == "f" and not np.isfinite(values).all()
+            ):
                 return f"has values in {name} that are not finite numbers"
+        if pictures := [key for key in spaces.images if self.obs[key].dtype != np.uint8]:
+            return f"has pictures in {pictures[0]!r} that are not bytes"
+        if spaces.choices and not spaces.to_unit(self.actions).any(1).all():
+            return f"has actions that are not among the task's {spaces.choices} choices"
         return None

@@ -2,44 +2,65 @@
 
 import glob
 import os
+import shutil
 import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
+from zipfile import BadZipFile
 
 from pipeline.errors import InputError
 
 Container = Literal["hdf5", "zip"]
+MOST_ARRAY_BYTES = 2**31
+"""Of any one array that is read whole. Pictures are not."""
 
 
 def container(path: Path) -> Container:
     """Recognise a file by its first bytes, and name what is wrong with any other."""
+    head = require_real(path)
+    if head.startswith(b"\x89HDF\r\n\x1a\n"):
+        return "hdf5"
+    if head.startswith(b"PK"):
+        return "zip"
+    if head.startswith(b"\x80"):
+        raise InputError(f"{path} is a pickle, which could run code and is never opened")
+    raise InputError(f"{path} is damaged, or is neither a demo file nor a checkpoint")
+
+
+def require_real(path: Path) -> bytes:
+    """The first bytes of a file that has content."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if not path.is_file():
         raise InputError(f"{path} is not a file")
     with path.open("rb") as file:
         head = file.read(64)
-    if head.startswith(b"\x89HDF\r\n\x1a\n"):
-        return "hdf5"
-    if head.startswith(b"PK"):
-        return "zip"
     if not head:
         raise InputError(f"{path} is empty")
     if head.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer: fetch the real file with `git lfs pull`")
-    if head.startswith(b"\x80"):
-        raise InputError(f"{path} is a pickle, which could run code and is never opened")
-    raise InputError(f"{path} is damaged, or is neither a demo file nor a checkpoint")
+    return head
+
+
+@contextmanager
+def damage_named(path: Path) -> Iterator[None]:
+    """Libraries raise a dozen kinds of error on damaged bytes."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cut_short = "truncated" in str(error) or isinstance(error, BadZipFile | EOFError)
+        raise InputError(f"{path} is damaged{' or truncated' * cut_short}: {error}") from error
 
 
 @contextmanager
 def written_aside(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path`, whole and synced, if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    scratch = _scratch_for(path)
     try:
         yield scratch
         with scratch.open("rb+") as file:
@@ -48,6 +69,23 @@ def written_aside(path: Path) -> Iterator[Path]:
         sync_folder(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def folder_written_aside(path: Path) -> Iterator[Path]:
+    """The same for a new folder."""
+    scratch = _scratch_for(path)
+    scratch.mkdir()
+    try:
+        yield scratch
+        scratch.rename(path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _scratch_for(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
 
 
 def remove_scratch(path: Path) -> None:

@@ -4,23 +4,27 @@ import functools
 import itertools
 import json
 import re
+import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from pipeline.data.episode import Episode
-from pipeline.data.files import container, written_aside
+from pipeline.data.files import container, damage_named, written_aside
+from pipeline.data.frames import blocks, first_rows, is_image, joined
+from pipeline.data.guarded_hdf5 import open_hdf5, read_array, writing_hdf5
 from pipeline.data.task import TaskRecord
 from pipeline.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _GYM_ENV_TYPE = 2  # robomimic's number for a Gym environment.
 _EPISODE_ID = "id"  # An attribute that tells whether a side file's episode is in the main file already.
 
@@ -36,14 +40,22 @@ class DemoFile:
         return [episode for episode in self.episodes if episode.success is not False]
 
 
-def write_demos(path: Path, record: TaskRecord, episodes: Sequence[Episode]) -> None:
-    with _new_file(path, record) as data:
+def write_demos(path: Path, record: TaskRecord, episodes: Iterable[Episode]) -> None:
+    """One episode at a time, so the file may be larger than memory."""
+    with _new_file(path, record) as (data, check):
         for index, episode in enumerate(episodes):
             _write_episode(data.create_group(f"demo_{index}"), episode)
+            check()
+
+
+def is_demo_file(path: Path) -> bool:
+    """Whether it is in our format, and not in another tool's."""
+    with damage_named(path):
+        return not path.is_dir() and container(path) == "hdf5" and "format_version" in open_hdf5(path).attrs
 
 
 def read_demos(path: Path) -> DemoFile:
-    """Load the whole file and its side files, and close them."""
+    """Load the file and its side files, all but their pictures."""
     # Side files first: one that a merge removes meanwhile is in the main file by then.
     sides = {}
     for side in _side_files(path):
@@ -74,7 +86,7 @@ def new_side_files(path: Path) -> Iterator[Path]:
 
 def write_side_file(side: Path, record: TaskRecord, episode: Episode) -> None:
     """A side file is a demo file of one episode."""
-    with _new_file(side, record) as data:
+    with _new_file(side, record) as (data, _):
         _write_episode(data.create_group("demo_0"), episode)
         data["demo_0"].attrs[_EPISODE_ID] = uuid.uuid4().hex
 
@@ -82,12 +94,12 @@ def write_side_file(side: Path, record: TaskRecord, episode: Episode) -> None:
 def merge_side_files(path: Path) -> None:
     """Append the side files to `path`, keeping whatever other tools put in it. Safe to stop and repeat."""
     if sides := _side_files(path):
-        with _replacing(path, path.read_bytes()) as file:
+        with _replacing(path, afresh=False) as (file, _):
             data = file["data"]
             present = {group.attrs.get(_EPISODE_ID) for group in data.values()} - {None}
             numbers = itertools.count(max(map(_demo_number, data), default=-1) + 1)
             for side in sides:
-                with _opened(side) as source:
+                with open_hdf5(side) as source:
                     for group in source["data"].values():
                         if group.attrs.get(_EPISODE_ID) not in present:
                             data.copy(group, f"demo_{next(numbers)}")
@@ -104,44 +116,37 @@ def _side_files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def _new_file(path: Path, record: TaskRecord) -> Iterator[h5py.Group]:
+def _new_file(path: Path, record: TaskRecord) -> Iterator[tuple[h5py.Group, Callable[[], None]]]:
     task = record.task
-    env_kwargs = task.kwargs | ({"variant": True} if task.variant else {})
-    with _replacing(path) as file:
+    env_kwargs = task.kwargs | {name: True for name in ("variant", "cameras") if getattr(task, name)}
+    with _replacing(path, afresh=True) as (file, check):
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["provenance"] = json.dumps({"packages": _package_versions(), **asdict(record)})
         data = file.create_group("data")
         data.attrs["env_args"] = json.dumps(
             {"env_name": task.id, "type": _GYM_ENV_TYPE, "env_kwargs": env_kwargs}
         )
-        yield data
+        yield data, check
 
 
 @contextmanager
-def _replacing(path: Path, image: bytes | None = None) -> Iterator[h5py.File]:
+def _replacing(path: Path, afresh: bool) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
     """Yield a file to fill, which then gets its totals and masks and replaces `path`."""
-    # In memory, because the HDF5 library does not recover from a write that fails on a full disk.
-    # The 1.10 format stores small arrays compactly, and has checksums on its own structure.
-    with h5py.File.in_memory(image, libver="v110") as file:
-        yield file
-        data = file["data"]
-        attrs = {name: data[name].attrs for name in sorted(data, key=_demo_number)}
-        data.attrs["total"] = sum(int(of_demo["num_samples"]) for of_demo in attrs.values())
-        for mask, wanted in (("kept", True), ("failed", False)):
-            members = [name for name in attrs if bool(attrs[name].get("success", True)) is wanted]
-            file.pop(f"mask/{mask}", None)
-            file[f"mask/{mask}"] = np.array(members, "S")
-        file.flush()
-        image = file.id.get_file_image()
     with written_aside(path) as scratch:
-        scratch.write_bytes(image)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[h5py.File]:
-    """Through Python's own file object, which neither takes HDF5's locks nor minds who holds them."""
-    with path.open("rb") as raw, h5py.File(raw, "r") as file:
-        yield file
+        if not afresh:
+            shutil.copyfile(path, scratch)
+        with writing_hdf5(scratch) as (file, check):
+            yield file, check
+            data, total = file["data"], 0
+            masks: dict[str, list[str]] = {"kept": [], "failed": []}
+            for name in sorted(data, key=_demo_number):
+                attrs = data[name].attrs
+                total += int(attrs["num_samples"])
+                masks["kept" if attrs.get("success", True) else "failed"].append(name)
+            data.attrs["total"] = total
+            for mask, members in masks.items():
+                file.pop(f"mask/{mask}", None)
+                file[f"mask/{mask}"] = np.array(members, "S")
 
 
 @functools.cache
@@ -155,30 +160,22 @@ def _demo_number(name: str) -> int:
 
 def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]]:
     """The episodes in order, each with its id if it has one."""
-    if container(path) != "hdf5":
-        raise InputError(f"{path} is not an HDF5 demo file: convert an .npz with stage=import source=<file>")
-    episodes = []
-    try:
-        with _opened(path) as file:
-            if "format_version" not in file.attrs:
-                raise InputError(f"{path} is an HDF5 file of another tool, which cannot be read yet")
-            if (found := int(file.attrs["format_version"])) > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {found}, newer than this program's {FORMAT_VERSION}"
-                )
+    with damage_named(path):
+        if container(path) != "hdf5" or "format_version" not in (file := open_hdf5(path)).attrs:
+            raise InputError(f"{path} is a file of another tool: convert it with stage=import source=<file>")
+        if (found := int(file.attrs["format_version"])) > FORMAT_VERSION:
+            raise InputError(f"{path} has format version {found}, newer than this program's {FORMAT_VERSION}")
+        try:
             record = TypeAdapter(TaskRecord).validate_json(file.attrs["provenance"])
-            for name in sorted(file["data"], key=_demo_number):
-                group = file["data"][name]
-                episode = _read_episode(group, record)
-                if fault := episode.fault(record.spaces):
-                    raise InputError(f"{path}: {name} {fault}")
-                episodes.append((group.attrs.get(_EPISODE_ID), episode))
-    except InputError:
-        raise
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged: its provenance cannot be read") from error
-    except Exception as error:  # h5py raises a dozen kinds on damaged bytes.
-        raise InputError(f"{path} is damaged: {error}") from error
+        except ValidationError as error:
+            raise InputError(f"{path} is damaged: its provenance cannot be read") from error
+        episodes = []
+        for name in sorted(file["data"], key=_demo_number):
+            group = file["data"][name]
+            episode = _read_episode(group, record, path)
+            if fault := episode.fault(record.spaces):
+                raise InputError(f"{path}: {name} {fault}")
+            episodes.append((group.attrs.get(_EPISODE_ID), episode))
     return record, episodes
 
 
@@ -192,9 +189,14 @@ def _write_episode(group: h5py.Group, episode: Episode) -> None:
     }
     group.attrs.update({name: value for name, value in attrs.items() if value is not None})
     last = np.arange(len(episode)) == len(episode) - 1
-    arrays = {
-        **{f"obs/{key}": values[:-1] for key, values in episode.obs.items()},
-        **{f"next_obs/{key}": values[1:] for key, values in episode.obs.items()},
+    arrays: dict[str, Any] = {}
+    for key, values in episode.obs.items():
+        arrays[f"obs/{key}"] = first_rows(values, len(episode))
+        if episode.final_seen and is_image(values.shape[1:], values.dtype):
+            arrays[f"final_obs/{key}"] = values[-1:]  # So that no picture is stored twice.
+        elif episode.final_seen:
+            arrays[f"next_obs/{key}"] = values[1:]
+    arrays |= {
         "actions": episode.actions,
         "rewards": episode.rewards,
         "dones": last.astype(np.int64),
@@ -204,27 +206,38 @@ def _write_episode(group: h5py.Group, episode: Episode) -> None:
         "driven": episode.driven,
     }
     for name, values in arrays.items():
-        if values is not None:
-            # With a checksum, damage is noticed instead of learned from.
+        # With a checksum, damage is noticed instead of learned from.
+        if values is not None and is_image(values.shape[1:], values.dtype):
+            pictures = group.create_dataset(
+                name, values.shape, np.uint8, chunks=(1, *values.shape[1:]), fletcher32=True
+            )
+            for rows in blocks(values):
+                pictures[rows] = values[rows]
+        elif values is not None:
             group.create_dataset(
                 name, data=values, fletcher32=True, compression="gzip" if name == "states" else None
             )
 
 
-def _read_episode(group: h5py.Group, record: TaskRecord) -> Episode:
+def _read_episode(group: h5py.Group, record: TaskRecord, path: Path) -> Episode:
+    def read(name: str) -> Any:
+        return read_array(group[name], path)
+
+    obs = {key: read(f"obs/{key}") for key in record.spaces.obs_shapes}
+    for after in filter(group.__contains__, ("next_obs", "final_obs")):
+        for key in group[after].keys() & obs.keys():
+            rows = read(f"{after}/{key}")
+            obs[key] = joined(obs[key], rows if after == "final_obs" else rows[-1:])
     attrs = group.attrs
     return Episode(
-        obs={
-            key: np.concatenate([group["obs"][key][:], group["next_obs"][key][-1:]])
-            for key in record.spaces.obs_shapes
-        },
-        actions=group["actions"][:],
-        rewards=group["rewards"][:],
-        terminated=bool(group["terminated"][-1:].any()),
+        obs={key: rows if key in record.spaces.images else np.asarray(rows) for key, rows in obs.items()},
+        actions=read("actions"),
+        rewards=read("rewards"),
+        terminated=bool(read("terminated")[-1:].any()),
         success=bool(attrs["success"]) if "success" in attrs else None,
         seed=int(attrs["seed"]) if "seed" in attrs else None,
         source=str(attrs["source"]),
-        states=group["states"][:] if "states" in group else None,
-        driven=group["driven"][:] if "driven" in group else None,
+        states=read("states") if "states" in group else None,
+        driven=read("driven") if "driven" in group else None,
         outcome=str(attrs["outcome"]) if "outcome" in attrs else None,
     )

@@ -7,13 +7,16 @@ from pipeline.data.task import Task
 from pipeline.errors import InputError
 
 _SHIPPED = {
-    name: Path(__file__).resolve().parents[2] / "demos" / f"{name}.hdf5" for name in ("plate", "pour")
+    name: Path(__file__).resolve().parents[2] / "demos" / f"{name}.hdf5"
+    for name in ("plate", "pour", "fetch_push", "fetch_pick")
 }
 
 
 def demos_to_read(given: Path | None, task: Task) -> Path:
     if given and given != Path("shipped"):
         return given
+    if task.cameras:
+        raise InputError("the shipped demos have no pictures: make some with stage=record task.cameras=true")
     if task.name not in _SHIPPED:
         raise InputError(f"no demos are shipped for {task.id}: give demos=<file>")
     return _SHIPPED[task.name]

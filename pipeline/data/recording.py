@@ -96,20 +96,10 @@ class Recording:
         if not os.access(self.path, os.W_OK):
             raise InputError(f"{self.path} is read-only: choose another demos=")
         file = hdf5.read_demos(self.path)
-        self._require_same_task(file.record)
+        self._record.require_same(file.record, self.path)
         self._labels = [(episode.seed, episode.success) for episode in file.episodes]
         self._merge()
         self._new_side_files = hdf5.new_side_files(self.path)
-
-    def _require_same_task(self, found: TaskRecord) -> None:
-        self._record.require_match(found, self.path)
-        for setting in ("variant", "kwargs"):
-            stored, wanted = getattr(found.task, setting), getattr(self._record.task, setting)
-            if stored != wanted:
-                raise InputError(
-                    f"{self.path} was recorded with task.{setting}={stored}, not {wanted}: "
-                    "choose another demos="
-                )
 
     def _merge(self) -> None:
         folder = hdf5.side_folder(self.path)

@@ -1,8 +1,8 @@
 """What a task's observations and actions look like, as plain values that a file can hold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from math import prod
+from dataclasses import dataclass, field, replace
+from math import isfinite, prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,12 @@ from pipeline.arrays import Array, Obs
 
 PLAIN_KEY = "state"
 """The key given to an observation that is a single array."""
+MOST_NUMBERS = 4096
+"""In one observation that is not a picture."""
+GOAL_KEYS = "desired_goal", "achieved_goal"
+"""Gymnasium's convention for tasks with a goal."""
+_MOST_CHOICES = 256
+_MARGIN = 0.1  # Of the demos' range of an action, on either side.
 
 
 @dataclass(frozen=True)
@@ -21,19 +27,72 @@ class Spaces:
     action_high: tuple[float, ...]
     action_shape: tuple[int, ...] = (-1,)
     """As the environment takes an action. Everywhere else, actions are flat."""
+    images: tuple[str, ...] = ()
+    """The keys that are pictures."""
+    choices: int = 0
+    """If actions are discrete, how many there are. Networks take them one-hot."""
+    categories: dict[str, int] = field(default_factory=dict)
+    """The keys that are one of so many values, which networks take one-hot."""
+    goal_gap: bool = False
+    """Whether networks are also given the desired goal minus the achieved one."""
+
+    @property
+    def widths(self) -> list[int]:
+        """Of the parts of a flattened observation."""
+        sizes = {key: prod(shape) for key, shape in self.obs_shapes.items() if key not in self.images}
+        gap = [sizes[GOAL_KEYS[0]]] if self.goal_gap else []
+        return [*(sizes | self.categories).values(), *gap]
 
     @property
     def obs_size(self) -> int:
-        return sum(prod(shape) for shape in self.obs_shapes.values())
+        return sum(self.widths)
 
     @property
     def action_size(self) -> int:
         return len(self.action_low)
 
+    @property
+    def unit_size(self) -> int:
+        """Of an action as networks take it."""
+        return self.choices or self.action_size
+
+    @property
+    def bounded(self) -> bool:
+        return all(map(isfinite, self.action_low + self.action_high))
+
+    def fitted_to(self, actions: Array) -> "Spaces":
+        """With the bounds that are unknown or infinite set a little outside these actions."""
+        if self.bounded:
+            return self
+        least, most = actions.min(0).astype(float), actions.max(0).astype(float)
+        if actions.dtype.kind in "biu" and self.action_size == 1 and most[0] - least[0] < _MOST_CHOICES:
+            return replace(
+                self,
+                action_low=(least.item(),),
+                action_high=(most.item(),),
+                action_shape=(),
+                choices=int(most[0] - least[0]) + 1,
+            )
+        margin = np.maximum(_MARGIN * (most - least), 1e-3)
+        low = np.where(np.isfinite(self.action_low), self.action_low, least - margin)
+        high = np.where(np.isfinite(self.action_high), self.action_high, most + margin)
+        return replace(self, action_low=tuple(low.tolist()), action_high=tuple(high.tolist()))
+
+    def columns(self, obs: Mapping[str, Any], arange: Any = np.arange) -> list[Any]:
+        """The parts of flattened rows of observations, as NumPy's arrays or as torch's."""
+        parts = {
+            key: obs[key].reshape(-1, prod(shape))
+            for key, shape in self.obs_shapes.items()
+            if key not in self.images
+        }
+        parts |= {key: parts[key] == arange(count) for key, count in self.categories.items()}
+        return [*parts.values(), *([parts[GOAL_KEYS[0]] - parts[GOAL_KEYS[1]]] if self.goal_gap else [])]
+
     def flatten(self, obs: Obs) -> Array:
-        """Rows of observations as one float32 matrix."""
-        columns = [obs[key].reshape(-1, prod(shape)) for key, shape in self.obs_shapes.items()]
-        return np.concatenate(columns, 1, dtype=np.float32)
+        """Rows of observations as one float32 matrix, without the pictures."""
+        if columns := self.columns(obs):
+            return np.concatenate(columns, 1, dtype=np.float32)
+        return np.empty((len(obs[self.images[0]]), 0), np.float32)
 
     def leading_axes(self, obs: Obs) -> tuple[int, ...]:
         """() for one observation, (n,) for n of them, and so on."""
@@ -45,11 +104,17 @@ class Spaces:
         return leading
 
     def to_unit(self, actions: Array) -> Array:
-        """From the environment's bounds to [-1, 1], where networks work."""
-        unit: Array = 2 * (actions - self.action_low) / np.subtract(self.action_high, self.action_low) - 1
+        """From the environment's bounds to [-1, 1], where networks work, or to one-hot."""
+        if self.choices:
+            return np.float32(actions - self.action_low == np.arange(self.choices))  # type: ignore[return-value]
+        width = np.maximum(np.subtract(self.action_high, self.action_low), 1e-30)
+        unit: Array = 2 * (actions - self.action_low) / width - 1
         return unit.astype(np.float32)
 
     def from_unit(self, unit: Array) -> Array:
+        if self.choices:
+            chosen: Array = unit.argmax(-1, keepdims=True) + int(self.action_low[0])
+            return chosen
         actions: Array = self.action_low + (unit + 1) / 2 * np.subtract(self.action_high, self.action_low)
         return actions.astype(np.float32)
 
@@ -64,7 +129,8 @@ class Spaces:
                 return f"observation {key!r} is {_in_words(theirs)}, but in the task it is {_in_words(mine)}"
         if self.action_size != other.action_size:
             return f"actions have {other.action_size} numbers, but the task's have {self.action_size}"
-        if (self.action_low, self.action_high) != (other.action_low, other.action_high):
+        bounds = zip(self.action_low + self.action_high, other.action_low + other.action_high, strict=True)
+        if any(mine != theirs and isfinite(mine) and isfinite(theirs) for mine, theirs in bounds):
             return "the action bounds are not the task's"
         return None
 

@@ -9,6 +9,8 @@ from pipeline.data.spaces import Spaces
 from pipeline.errors import InputError
 
 Horizon: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
+_NAMES = {"PlatePlace-v0": "plate", "Pour-v0": "pour"}
+_OPEN_NAMES = "gym", "atari", "doom"  # Each stands for many environments.
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,21 @@ class Task:
     """Steps in an episode. None leaves it to the task."""
     kwargs: dict[str, Any] = field(default_factory=dict)
     """For `gymnasium.make`."""
+    cameras: bool = False
+
+    @classmethod
+    def of_id(cls, env_id: str) -> "Task":
+        return cls(_NAMES.get(env_id, "gym"), env_id)
 
     @property
     def override(self) -> str:
         """What to type to choose this task."""
-        return f"task=gym task.id={self.id}" if self.name == "gym" else f"task={self.name}"
+        return f"task={self.name}" + f" task.id={self.id}" * (self.name in _OPEN_NAMES)
 
 
 DEFAULT_TASK = Task("plate", "PlatePlace-v0")
+NO_TASK = Task("none", "none")
+"""For data that has no simulator."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class TaskChoice:
     variant: bool | None
     horizon: Horizon | None
     kwargs: dict[str, Any]
+    cameras: bool | None = None
 
     def __post_init__(self) -> None:
         if self.name == "gym" and not self.id:
@@ -50,7 +60,7 @@ class TaskChoice:
 
     def resolve(self, stored: Task | None = None) -> Task:
         if self.name and self.id:
-            base = stored if stored and stored.id == self.id else Task(self.name, self.id)
+            base = replace(stored if stored and stored.id == self.id else Task("", self.id), name=self.name)
         elif stored and ":" in stored.id:
             # Making it would import a module that a file chose.
             raise InputError(f"the file's task is custom code: if you trust it, add {stored.override}")
@@ -61,6 +71,7 @@ class TaskChoice:
             variant=base.variant if self.variant is None else self.variant,
             horizon=self.horizon or base.horizon,
             kwargs=base.kwargs | self.kwargs,
+            cameras=base.cameras if self.cameras is None else self.cameras,
         )
 
 
@@ -79,6 +90,8 @@ class TaskRecord:
             raise InputError(
                 f"{file} is for {stored.task.id}, not {self.task.id}: use {stored.task.override}"
             )
+        if stored.task.cameras != self.task.cameras:
+            raise InputError(f"{file} was made with task.cameras={str(stored.task.cameras).lower()}")
         if difference := self.spaces.difference(stored.spaces):
             raise InputError(f"{file} does not fit {self.task.id}: {difference}")
         if stored.physics_version != self.physics_version:
@@ -86,3 +99,11 @@ class TaskRecord:
                 f"{file} was made with version {stored.physics_version} of {self.task.id}'s physics, "
                 f"and this is version {self.physics_version}"
             )
+
+    def require_same(self, stored: "TaskRecord", file: object) -> None:
+        """Refuse a file whose episodes cannot share one file with this task's."""
+        self.require_match(stored, file)
+        for setting in ("variant", "kwargs"):
+            theirs, ours = getattr(stored.task, setting), getattr(self.task, setting)
+            if theirs != ours:
+                raise InputError(f"{file} was recorded with task.{setting}={theirs}, not {ours}")

@@ -1,5 +1,7 @@
 """Turn demos as people record them into brisk ones, so that nobody has to trim a recording."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pipeline.arrays import Array
@@ -60,4 +62,4 @@ def _merged(demo: Trajectory, span: int, factor: int, is_switch: Array) -> Traje
 
 def _subset(demo: Trajectory, steps: Array, actions: Array) -> Trajectory:
     driven = None if demo.driven is None else demo.driven[steps]
-    return Trajectory(demo.obs[np.r_[steps, len(demo)]], actions, demo.terminated, driven)
+    return replace(demo, obs=demo.obs[np.r_[steps, len(demo)]], actions=actions, driven=driven)

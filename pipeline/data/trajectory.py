@@ -24,11 +24,24 @@ class Trajectory:
     terminated: bool = False
     driven: Array | None = None
     """As in `Episode`."""
+    final_seen: bool = True
+    """If not, the last row of `obs` only repeats the one before."""
 
     @classmethod
-    def of(cls, episode: Episode, spaces: Spaces) -> "Trajectory":
+    def of(cls, episode: Episode, spaces: Spaces, sensed: Array | None = None) -> "Trajectory":
+        """`sensed` is the observations, if they are to be more than flattened."""
+        obs = spaces.flatten(episode.obs) if sensed is None else sensed
+        rows = obs if episode.final_seen else np.r_[obs, obs[-1:]]
         return cls(
-            spaces.flatten(episode.obs), spaces.to_unit(episode.actions), episode.terminated, episode.driven
+            rows, spaces.to_unit(episode.actions), episode.terminated, episode.driven, episode.final_seen
+        )
+
+    def transitions(self) -> "Trajectory":
+        """Without a last action whose result is not known."""
+        if self.final_seen:
+            return self
+        return Trajectory(
+            self.obs[:-1], self.actions[:-1], driven=None if self.driven is None else self.driven[:-1]
         )
 
     def __len__(self) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pipeline.arrays import Array, Obs
+from pipeline.demonstrators import fetch
 from pipeline.envs.arm import MAX_SHIFT, MAX_TURN
 
 Aim = Callable[[Obs], tuple[Array, Array]]
@@ -65,7 +66,12 @@ def pour(obs: Obs) -> tuple[Array, Array]:
     return actions, empty & (cup_axis[:, 2] > np.cos(0.15))
 
 
-AIMS: dict[str, Aim] = {"PlatePlace-v0": place_plate, "Pour-v0": pour}
+AIMS: dict[str, Aim] = {
+    "PlatePlace-v0": place_plate,
+    "Pour-v0": pour,
+    "FetchPush-v4": fetch.push,
+    "FetchPickAndPlace-v4": fetch.pick,
+}
 
 
 def limit(vectors: Array, largest: Array | float) -> Array:

@@ -48,7 +48,7 @@ def drift(envs: TaskEnvs, episode: Episode) -> float:
     if episode.states is not None and again.states is not None:
         pairs.append((episode.states, again.states))
     # An episode that has drifted may terminate early.
-    gaps = (np.subtract(then[: len(now)], now, dtype=float) for then, now in pairs)
+    gaps = (np.subtract(then[: len(now)], now[: len(then)], dtype=float) for then, now in pairs)
     return max(float(np.abs(gap).max(initial=0)) for gap in gaps)
 
 

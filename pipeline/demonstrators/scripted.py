@@ -36,9 +36,13 @@ class Scripted:
             raise InputError(
                 f"there is no scripted demonstrator for {task.id}: bring demos with stage=import"
             )
-        return ScriptedPolicy(
-            self, aim or AIMS[task.id], envs.vector.num_envs, envs.record.spaces.action_size, stops
-        )
+        rule, simulation = aim or AIMS[task.id], envs.simulation
+
+        def sighted(obs: Obs) -> tuple[Array, Array]:
+            """A script cannot read pictures. It looks at the scene itself, as a person does."""
+            return rule(simulation.observe() if simulation and task.cameras else obs)
+
+        return ScriptedPolicy(self, sighted, envs.vector.num_envs, envs.record.spaces.action_size, stops)
 
 
 class ScriptedPolicy(Policy):
@@ -69,10 +73,11 @@ class ScriptedPolicy(Policy):
                 self._pause_left[row] -= 1
             elif rng.random() < self._manner.pause_chance:
                 self._pause_left[row] = rng.integers(*_PAUSE_STEPS)
-        actions[:, :3] = limit(actions[:, :3], self._pace)
-        actions[:, 3:6] = limit(actions[:, 3:6], self._pace)
+        motions = actions.shape[1] - actions.shape[1] % 3  # A shift, perhaps a turn, perhaps a gripper.
+        for first in range(0, motions, 3):
+            actions[:, first : first + 3] = limit(actions[:, first : first + 3], self._pace)
         actions += self._manner.drift * self._error
-        actions[self._pause_left > 0, :6] = 0
+        actions[self._pause_left > 0, :motions] = 0
         return np.clip(actions, -1, 1).astype(np.float32)
 
     def finished(self) -> Array:

@@ -48,7 +48,7 @@ def frames(shot: Shot) -> Iterator[tuple[float, Array]]:
 
 @contextmanager
 def _camera(shot: Shot) -> Iterator[tuple[TaskEnvs, Callable[[], Array]]]:
-    envs = make(shot.task, 1, threads=1)
+    envs = make(replace(shot.task, cameras=False), 1, threads=1)
     if simulation := envs.simulation:
         model, data = simulation.model, mujoco.MjData(simulation.model)
         if shot.drawing_seconds:  # Shadows and smoothed edges take most of a frame's time on a CPU.

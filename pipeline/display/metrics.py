@@ -4,7 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from pipeline.run_folder import RunFolder
 
-CLOCKS = {"cloning_updates": "cloning updates", "env_steps": "environment steps"}
+CLOCKS = {
+    "vision_updates": "vision updates",
+    "cloning_updates": "cloning updates",
+    "env_steps": "environment steps",
+}
 """The columns that others are plotted against, in words. Each row has one."""
 
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from pipeline.arrays import Array, Obs
 from pipeline.data.task import Task
+from pipeline.envs.interface import ArmVectorEnv
 from pipeline.envs.task import make
 
 _POINTS = 35
@@ -18,8 +19,9 @@ _MOMENTS = {"Half way": 0.5, "At the end": 1.0}
 
 def draw_reward_map(path: Path, task: Task, reward: Callable[[Obs], Array], states: Array) -> None:
     """Move the hand, with what it holds, around moments of a good episode that had these `states`."""
-    simulation = make(task, _POINTS**2).simulation
-    assert simulation
+    envs = make(task, _POINTS**2).vector
+    assert isinstance(envs, ArmVectorEnv)
+    simulation = envs.simulation
     figure = Figure((10, 6.4), layout="constrained")
     panels = figure.subplots(len(_MOMENTS), len(_VIEWS))
     for row, (moment, share) in zip(panels, _MOMENTS.items(), strict=True):
@@ -32,7 +34,7 @@ def draw_reward_map(path: Path, task: Task, reward: Callable[[Obs], Array], stat
             grid = np.meshgrid(*(np.linspace(*_RANGES[name], _POINTS) for name in names))
             positions[:, shown] = np.stack(grid, -1).reshape(-1, 2)
             simulation.carry_to(positions)
-            scores = reward(simulation.observe()).reshape(_POINTS, _POINTS)
+            scores = reward(envs.observe()).reshape(_POINTS, _POINTS)
             figure.colorbar(axes.pcolormesh(*grid, scores, norm="log", shading="gouraud"), label="reward")
             axes.plot(*hand, "r+", markersize=10)
             axes.set(title=f"{moment}, {view}", xlabel=f"{names[0]} (m)", ylabel=f"{names[1]} (m)")

@@ -10,6 +10,7 @@ from mujoco.batch import Batch
 
 from pipeline.arrays import Array, Obs
 from pipeline.envs import scene
+from pipeline.envs.cameras import Camera
 
 CONTROL_PERIOD = 0.1  # s
 MAX_SHIFT = 0.027  # m per step at full action
@@ -41,6 +42,7 @@ class ArmSimulation(ABC):
     home_joints: ClassVar[Array]
     start_centre: ClassVar[Array]
     start_rotation: ClassVar[Array]
+    cameras: ClassVar[dict[str, Camera]]
     substep_records: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, spec: mujoco.MjSpec, count: int, threads: int) -> None:

@@ -13,6 +13,7 @@ from pipeline.arrays import Array, Obs
 from pipeline.cores import available_cores
 from pipeline.envs import HORIZONS
 from pipeline.envs.arm import CONTROL_PERIOD, SUCCESS, ArmSimulation
+from pipeline.envs.cameras import Cameras
 from pipeline.envs.plate import PlateSimulation
 from pipeline.envs.pour import PourSimulation
 
@@ -20,6 +21,7 @@ SIMULATIONS: dict[str, type[PlateSimulation | PourSimulation]] = {
     "plate": PlateSimulation,
     "pour": PourSimulation,
 }
+_ARM_KEYS = "hand_position", "hand_axes", "gripper_opening"
 _OBS_BOUND = 100.0  # Far past any reading, which are metres, unit vectors and shares.
 
 
@@ -27,6 +29,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
     """Copies of a task, stepped together on `threads` threads (0: one for each core).
 
     The reward is 1 on a step that would count as success and 0 otherwise. Only time ends an episode.
+    With `cameras`, pictures stand in for every reading but the arm's own.
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         max_episode_steps: int | None = None,
         threads: int = 0,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        cameras: bool = False,
     ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -44,12 +48,15 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / CONTROL_PERIOD)}
         threads = min(threads or available_cores(), num_envs)
         self.simulation: ArmSimulation = SIMULATIONS[task](num_envs, threads, variant)
+        self._cameras = Cameras(self.simulation.model, self.simulation.cameras) if cameras else None
         self.num_envs = num_envs
         self.horizon = max_episode_steps or HORIZONS[task]
         self.single_observation_space = Dict(
             {
-                key: Box(-_OBS_BOUND, _OBS_BOUND, value.shape[1:])
-                for key, value in self.simulation.observe().items()
+                key: Box(0, 255, value.shape[1:], np.uint8)
+                if value.dtype == np.uint8
+                else Box(-_OBS_BOUND, _OBS_BOUND, value.shape[1:])
+                for key, value in self.observe().items()
             }
         )
         self.single_action_space = Box(-1, 1, (self.simulation.action_size,))
@@ -71,7 +78,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
                 if seeds[row] is not None:
                     self.generators[row] = np.random.default_rng(seeds[row])
         self._restart(rows)
-        return self.simulation.observe(), self._info()
+        return self.observe(), self._info()
 
     def step(self, actions: Array) -> tuple[Obs, Array, Array, Array, dict[str, Any]]:
         actions = np.asarray(actions, float)
@@ -85,12 +92,19 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         info = self._info()
         reward = info["is_success"].astype(float)
         return (
-            self.simulation.observe(),
+            self.observe(),
             reward,
             np.zeros(self.num_envs, bool),
             self._elapsed >= self.horizon,
             info,
         )
+
+    def observe(self) -> Obs:
+        readings = self.simulation.observe()
+        if not self._cameras:
+            return readings
+        own = {key: values for key, values in readings.items() if key in _ARM_KEYS}
+        return own | self._cameras.pictures(self.simulation.batch.state)
 
     def _restart(self, rows: Array) -> None:
         self.simulation.reset(rows, [self.generators[row] for row in rows])
@@ -108,8 +122,8 @@ class ArmEnv(gymnasium.Env[Obs, Array]):
 
     metadata = {"render_modes": [], "render_fps": round(1 / CONTROL_PERIOD)}  # noqa: RUF012
 
-    def __init__(self, task: str, variant: bool = False) -> None:
-        self._batch = ArmVectorEnv(task, 1, variant, None, 1, AutoresetMode.DISABLED)
+    def __init__(self, task: str, variant: bool = False, cameras: bool = False) -> None:
+        self._batch = ArmVectorEnv(task, 1, variant, None, 1, AutoresetMode.DISABLED, cameras)
         self.simulation = self._batch.simulation
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space

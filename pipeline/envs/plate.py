@@ -1,11 +1,14 @@
 """Stand a plate in the marked slot of a dish rack, without cracking it."""
 
+from typing import ClassVar
+
 import mujoco
 import numpy as np
 
 from pipeline.arrays import Array, Obs
 from pipeline.envs import scene
 from pipeline.envs.arm import SUCCESS, ArmSimulation, cross, draw_spot, first_that_holds, quaternion
+from pipeline.envs.cameras import Camera
 
 PLATE_RADIUS = 0.095  # m
 PLATE_THICKNESS = 0.012
@@ -42,6 +45,10 @@ class PlateSimulation(ArmSimulation):
     home_joints = np.array([0, -0.13, 0, -2.05, 0, 0.35, 0])
     start_centre = np.array([0.475, 0, 0.35])
     start_rotation = np.diag([1.0, -1, -1])
+    cameras: ClassVar = {
+        "front_image": Camera((0.95, 0, 0.55), (0.5, 0, 0.06), (0, 0, 1), 54),
+        "wrist_image": Camera((0.15, 0, 0), (0.02, 0, 0.2), (1, 0, 0), 70, on_hand=True),
+    }
     substep_records = ("sensordata",)
 
     def __init__(self, count: int, threads: int = 1, variant: bool = False) -> None:

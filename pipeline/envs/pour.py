@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import mujoco
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from pipeline.arrays import Array, Obs
 from pipeline.envs import scene
 from pipeline.envs.arm import SUCCESS, ArmSimulation, draw_spot, first_that_holds, quaternion
+from pipeline.envs.cameras import Camera
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class PourSimulation(ArmSimulation):
     home_joints = np.array([-0.23, 0.53, -0.29, -2.0, 1.22, -0.37, 0.5])
     start_centre = np.array([0.55, 0, 0.26])
     start_rotation = _HAND_FROM_CUP.T
+    cameras: ClassVar = {
+        "front_image": Camera((0.46, 0.6, 0.6), (0.46, 0, 0.1), (0, 0, 1), 45),
+        "wrist_image": Camera((-0.16, 0, -0.05), (0.1, 0.03, 0), (0, 0, 1), 70, on_hand=True),
+    }
 
     def __init__(self, count: int, threads: int = 1, variant: bool = False) -> None:
         self.variant = variant

@@ -11,12 +11,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from pipeline.data.trajectory import Trajectory, scarcity, switches
-from pipeline.nets.mlp import Actor
+from pipeline.learners.seeing import VisionSettings
+from pipeline.nets.encoder import History
+from pipeline.nets.mlp import Actor, Chunk, Modes
 from pipeline.nets.optimiser import Optimiser
-from pipeline.settings import StepCount, Width
+from pipeline.settings import Width
 
 _USUAL_SPREAD, _LEAST_SPREAD = 0.3, 0.05  # Deviations of an action.
 _FLIP_WEIGHT = 20
+_MODE_SPREAD = 0.3  # The deviation of an action within one mode.
 _ROWS_AT_ONCE = 4096  # Drawing costs by the call, not by the row.
 
 
@@ -25,13 +28,17 @@ class CloningSettings:
     """conf/cloning/default.yaml explains each."""
 
     hidden: Width
-    updates: StepCount
+    updates: Annotated[int, Field(ge=0, le=100_000_000)]
     batch_size: Width
     lr: PositiveFloat
     weight_decay: NonNegativeFloat
     input_noise: NonNegativeFloat
     feature_penalty: NonNegativeFloat
     error_memory: Annotated[float, Field(ge=0, lt=1)]
+    history: History
+    chunk: Chunk
+    modes: Modes
+    vision: VisionSettings
 
 
 class Cloning:
@@ -50,7 +57,6 @@ class Cloning:
             weight_decay=settings.weight_decay,
             feature_penalty=settings.feature_penalty * scarcity(demos),
         )
-        obs = np.concatenate([demo.obs[:-1][demo.taught] for demo in demos])
         actions = np.concatenate([demo.actions[demo.taught] for demo in demos])
         follows = np.concatenate([np.r_[False, demo.taught[:-1]][demo.taught] for demo in demos])
         # A switch stays put on purpose, which is no drift.
@@ -67,19 +73,36 @@ class Cloning:
         usual_length = np.median(lengths[lengths > 0])
         chances = np.repeat(usual_length / np.maximum(lengths, usual_length), lengths)
         self._chances = torch.as_tensor(chances, device=actor.device)
+        # A chunk is the next few steps side by side. Past a demo's end, its last step repeats.
+        last = np.repeat(lengths.cumsum() - 1, lengths)[:, None]
+        ahead = np.minimum(np.arange(len(last))[:, None] + np.arange(actor.design.chunk), last)
+        actions, weights = (rows[ahead].reshape(len(ahead), -1) for rows in (actions, weights))
+        memory = np.tile(memory, actor.design.chunk)
         self._weights = torch.as_tensor(weights, dtype=torch.float32, device=actor.device)
-        self._features = actor.encoder(torch.as_tensor(obs, device=actor.device))
+        self._features = torch.cat([actor.encoder.along(demo.obs[:-1])[demo.taught] for demo in demos])
         self._actions = torch.as_tensor(actions, device=actor.device)
         self._memory = torch.as_tensor(memory, dtype=torch.float32, device=actor.device)
         self._batches = self._draw()
 
     def update(self, progress: float) -> float:
         """One batch, at a rate that falls to zero as `progress` reaches 1. Returns the loss."""
-        features, actions, weights, memory = next(self._batches)
-        now, before = self._actor.head(features).view_as(actions) - actions
-        loss = (weights * torch.addcmul(now, memory, before, value=-1).square()).mean()
-        self._optimiser.minimise(loss, 1 - progress)
+        self._optimiser.minimise(loss := self._loss(*next(self._batches)), 1 - progress)
         return float(loss.detach())
+
+    def _loss(self, features: Tensor, actions: Tensor, weights: Tensor, memory: Tensor) -> Tensor:
+        actor, design = self._actor, self._actor.design
+        if design.discrete:
+            logits = actor.body.forward(features[: len(weights)]).reshape(-1, actor.output_size)
+            return functional.cross_entropy(logits, actions[0].view_as(logits))
+        if design.modes == 1:
+            now, before = actor.body.forward(features).tanh().view_as(actions) - actions
+            return (weights * torch.addcmul(now, memory, before, value=-1).square()).mean()
+        # A mixture of Gaussians, in which a step and the one before it share a mode.
+        raw, logits = actor.proposals(features)
+        now, before = raw.tanh().view(2, -1, *raw.shape[1:]) - actions[:, :, None]
+        errors = (weights[:, None] * (now - memory[:, None] * before).square()).sum(2)
+        nats: Tensor = -(logits[: len(now)].log_softmax(1) - errors / (2 * _MODE_SPREAD**2)).logsumexp(1)
+        return nats.mean() * 2 * _MODE_SPREAD**2 / actions.shape[2]
 
     def _draw(self) -> Iterator[tuple[Tensor, ...]]:
         """Endless batches of steps, each beside the step before it and with the same input noise."""

@@ -9,8 +9,10 @@ from pydantic import NonNegativeFloat
 from pipeline.arrays import Array, Obs
 from pipeline.data.spaces import Spaces
 from pipeline.learners.actor_critic import ActorCritic
+from pipeline.nets.eyes import sense
 from pipeline.nets.frozen import FrozenPolicy
-from pipeline.nets.mlp import Actor
+from pipeline.nets.mlp import PolicyNet
+from pipeline.nets.recall import Recall
 from pipeline.rollout import Policy
 from pipeline.settings import Share
 
@@ -20,8 +22,11 @@ _JUMP_STEPS = 4  # On average. A gripper that opens for one step shows nothing o
 class TrainedPolicy(Policy):
     """Acts exactly as the callable from `pipeline.load_policy` does."""
 
-    def __init__(self, actor: Actor, spaces: Spaces) -> None:
+    def __init__(self, actor: PolicyNet, spaces: Spaces) -> None:
         self._frozen = FrozenPolicy(actor, spaces)
+
+    def begin(self, row: int, seed: int) -> None:
+        self._frozen.reset(row)
 
     def act(self, obs: Obs) -> Array:
         return self._frozen(obs)
@@ -48,13 +53,18 @@ class ExploringPolicy(Policy):
         self._jump_chances = np.linspace(settings.jump_chance, 0, rows)[:, None]
         self._noise = rng.normal(size=(rows, spaces.action_size))
         self._jumps = np.full_like(self._noise, np.nan)
+        self._recall = Recall(learner.actor.encoder.history)
+
+    def begin(self, row: int, seed: int) -> None:
+        self._recall.forget(row)
 
     @torch.no_grad()
     def act(self, obs: Obs) -> Array:
         shape = self._noise.shape
         self._noise = self._memory * self._noise + np.sqrt(1 - self._memory**2) * self._rng.normal(size=shape)
         actor = self._learner.actor
-        features = actor.encoder(torch.as_tensor(self._spaces.flatten(obs), device=actor.device))
+        numbers = self._recall(sense(obs, self._spaces, actor.encoder.eyes))
+        features = actor.encoder(torch.as_tensor(numbers, device=actor.device))
         unit = self._learner.explore(features).cpu().numpy() + self._levels * self._noise
         self._jumps[self._rng.random(shape) < 1 / _JUMP_STEPS] = np.nan
         starting = self._rng.random(shape) < self._jump_chances * self._learner.rate_share

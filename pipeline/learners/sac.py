@@ -59,7 +59,7 @@ class Sac(ActorCritic):
     def _gaussian(self, features: Tensor) -> tuple[Tensor, Tensor]:
         least, most = _LOG_SPREADS
         log_spread = least + (most - least) * self._spread.forward(features).squeeze(0).sigmoid()
-        return self.actor.body.forward(features).squeeze(0), log_spread
+        return self.actor.centre(features), log_spread
 
     def _sample(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The Gaussian's centre, an action, and its log density."""

@@ -1,7 +1,7 @@
 """The one optimiser that every network is trained with."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.nets.perceptron import Perceptron
 
@@ -14,18 +14,20 @@ class Optimiser:
     """
 
     def __init__(
-        self, *nets: Perceptron, lr: float, weight_decay: float = 0.0, feature_penalty: float = 0.0
+        self, *nets: nn.Module, lr: float, weight_decay: float = 0.0, feature_penalty: float = 0.0
     ) -> None:
-        self._weights: list[Tensor] = [net.weights for net in nets]
+        self._weights: list[Tensor] = [weights for net in nets for weights in net.parameters()]
         self._values = [weights.detach() for weights in self._weights]
-        self._first_layer = nets[0].layers(self._values[0])[0].weight
+        if feature_penalty:
+            assert isinstance(nets[0], Perceptron)
+            self._first_layer = nets[0].layers(self._values[0])[0].weight
         self._lr, self._weight_decay, self._feature_penalty = lr, weight_decay, feature_penalty
         self._means, self._squares = ([*map(torch.zeros_like, self._values)] for _ in range(2))
         self._count = self._values[0].new_zeros(())
 
     def minimise(self, loss: Tensor, rate_share: float = 1.0) -> None:
         """Take one step, at this share of the full learning rate."""
-        gradients = list(torch.autograd.grad(loss, self._weights))
+        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, self._weights)]
         if self._feature_penalty:
             first = self._first_layer
             lengths = first.square().sum(1, keepdim=True).sqrt_().clamp_min_(1e-12)

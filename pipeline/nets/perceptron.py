@@ -50,11 +50,19 @@ class Perceptron(nn.Module):
 
     def forward(self, inputs: Tensor, only_first: bool = False) -> Tensor:
         """From (batch, inputs) to (networks, batch, outputs). With `only_first`, weights get no gradient."""
+        if torch.compiler.is_exporting():
+            return self._plainly(inputs)
         work = self._work[only_first]
         if not torch.is_grad_enabled():
             return work.forward(inputs, [])
         outputs: Tensor = _Node.apply(inputs, None if only_first else self.weights, work)  # type: ignore[no-untyped-call]
         return outputs
+
+    def _plainly(self, x: Tensor) -> Tensor:
+        """One network without normalisation, in operations that an exporter can follow."""
+        for index, (weight, bias) in enumerate(self.layers(self.weights)):
+            x = nn.functional.linear(x.relu() if index else x, weight[0], bias[0, 0])
+        return x[None]
 
     @cached_property
     def _work(self) -> "tuple[_Workspace, _Workspace]":
@@ -74,7 +82,7 @@ class _Workspace:
 
     def __init__(self, net: Perceptron, count: int) -> None:
         self._weights, self._layer_norm, self._count = net.weights.detach(), net.layer_norm, count
-        self._rounded = torch.empty_like(self._weights, dtype=_working_type(self._weights))
+        self._rounded = torch.empty_like(self._weights, dtype=working_type(self._weights))
         self._hidden = [
             (weight[:count], weight[:count].mT, bias[:count])
             for weight, bias in net.layers(self._rounded)[:-1]
@@ -143,7 +151,7 @@ class _Node(torch.autograd.Function):
         return *ctx.work.backward(slope, ctx.tape, ctx.needs_input_grad[0], ctx.learns), None
 
 
-def _working_type(weights: Tensor) -> torch.dtype:
+def working_type(weights: Tensor) -> torch.dtype:
     """Products in bfloat16 are three times as fast where the processor has them, and far slower elsewhere."""
     native = torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if native and weights.is_cpu and weights.dtype == torch.float32 else weights.dtype

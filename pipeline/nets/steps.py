@@ -20,8 +20,13 @@ class Steps(NamedTuple):
     @classmethod
     def of(cls, trajectory: Trajectory, encoder: Encoder) -> "Steps":
         obs = encoder.mean.new_tensor(trajectory.obs)
-        features = encoder(obs)
+        features = encoder.along(obs)
         return cls(features[:-1], features.new_tensor(trajectory.actions), features[1:], obs[:-1], obs[1:])
+
+    def present(self) -> "Steps":
+        """Without the features of earlier observations, which only a policy reads."""
+        width = 2 * self.obs.shape[1]
+        return self._replace(features=self.features[:, :width], next_features=self.next_features[:, :width])
 
     def standing_still(self) -> "Steps":
         return self._replace(next_features=self.features, next_obs=self.obs)

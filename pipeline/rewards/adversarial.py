@@ -33,7 +33,7 @@ class Adversarial(Reward):
     learns = True
 
     def __init__(self, situation: Situation, settings: AdversarialSettings, *nets: Perceptron) -> None:
-        self._encoder, self._horizon = situation.learner.actor.encoder, situation.horizon
+        self._encoder, self._horizon = situation.encoder, situation.horizon
         self._batch_size, self._updates = settings.batch_size, settings.updates
         self._optimiser = Optimiser(
             *(net.to(self._encoder.mean.device) for net in nets),

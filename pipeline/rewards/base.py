@@ -8,6 +8,7 @@ from torch import Tensor
 from pipeline.data.ending import Ending
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.actor_critic import ActorCritic
+from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import RewardNet
 from pipeline.nets.steps import Steps
 
@@ -43,6 +44,10 @@ class Situation(NamedTuple):
     horizon: int
     capacity: int
     """How many of the policy's steps it may remember."""
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.learner.actor.encoder.present()
 
 
 class RewardSettings(ABC):

@@ -24,7 +24,7 @@ class Gail(Adversarial):
 
     def __init__(self, situation: Situation, settings: GailSettings) -> None:
         actor = situation.learner.actor
-        inputs = actor.encoder.feature_size + actor.output_size
+        inputs = situation.encoder.feature_size + actor.output_size
         self._discriminator = Perceptron([inputs, settings.hidden, settings.hidden, 1])
         super().__init__(situation, settings, self._discriminator)
         self._demos = Pool.of([self._rows(demo, 1) for demo in situation.demos])

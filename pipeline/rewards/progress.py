@@ -40,7 +40,7 @@ class ProgressReward(Adversarial):
 
     def __init__(self, situation: Situation, settings: ProgressSettings) -> None:
         self._settings, self._ending = settings, situation.ending
-        self._net = RewardNet(situation.learner.actor.encoder, settings.hidden)
+        self._net = RewardNet(situation.encoder, settings.hidden)
         super().__init__(situation, settings, self._net.body)
         self._telling = self._encoder.per_feature(self._ending.telling)
         self._demos = Pool.of(

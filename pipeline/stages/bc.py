@@ -1,5 +1,7 @@
 """stage=bc: clone the demos."""
 
+from dataclasses import replace
+
 from pipeline.data.task import TaskChoice
 from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.report_settings import ReportSettings
@@ -8,12 +10,14 @@ from pipeline.learners.bc import CloningSettings
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, UserPath
-from pipeline.stages.inputs import Device, load_lesson, load_saved, prepare_torch
+from pipeline.stages.cloning import start_from
+from pipeline.stages.inputs import Device, load_saved, prepare_torch
+from pipeline.stages.lesson import load_lesson
 from pipeline.stages.reporting import Reporter, script_behind
-from pipeline.stages.summary import conclude, suggest
+from pipeline.stages.summary import conclude, conclude_prediction, suggest
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.evaluation import evaluate
-from pipeline.training.offline import clone
+from pipeline.training.prediction import prediction_errors, split_off_held_out
 
 
 def run(
@@ -21,6 +25,7 @@ def run(
     task: TaskChoice,
     demos: UserPath | None,
     max_demos: EpisodeCount | None,
+    obs_keys: list[str] | None,
     policy: UserPath | None,
     cloning: CloningSettings,
     episodes: EpisodeCount | None,
@@ -29,20 +34,35 @@ def run(
     report: ReportSettings,
     demonstrator: Scripted,
 ) -> None:
+    if not cloning.updates:
+        raise InputError("stage=bc has nothing to do with cloning.updates=0")
     saved = load_saved(task, policy) if policy else None
-    lesson = load_lesson(task, saved, demos, max_demos)
-    if policy and all(demo.driven is None for demo in lesson.demos):
+    lesson = load_lesson(task, saved, demos, max_demos, obs_keys)
+    if policy and all(episode.driven is None for episode in lesson.episodes):
         raise InputError(f"stage=bc takes policy= to learn corrections, and {lesson.path} holds none")
-    record = lesson.probe.record
+    if not lesson.envs:
+        taught, held_out = split_off_held_out(lesson.episodes, seed)
+        lesson = replace(lesson, episodes=taught)
+    record = lesson.record
     torch_device = prepare_torch(device, seed)
     reporter = Reporter(folder, report, record, lesson)
     folder.open()
 
-    actor, metrics = clone(lesson.demos, lesson.ending, cloning, torch_device, saved.actor if saved else None)
-    save_checkpoint(folder.path / "policy.pt", actor, record)
-    reporter.log(metrics)
-
+    actor = start_from(lesson, saved.actor if saved else None, cloning, torch_device, reporter).actor
+    saved_as = folder.path / "policy.pt"
+    save_checkpoint(saved_as, actor, record)
+    if not lesson.envs:
+        conclude_prediction(folder, prediction_errors(actor, record.spaces, held_out) if held_out else None)
+        suggest("stage=export", policy=saved_as)
+        return
     evaluation = evaluate(record.task, TrainedPolicy(actor, record.spaces), episodes, seed)
     conclude(folder, {"cloning": evaluation}, env_steps=0)
     reporter.report({"cloning": evaluation}, seed, script_behind(lesson, demonstrator))
-    suggest("stage=irl", policy=folder.path / "policy.pt", demos=demos, max_demos=max_demos)
+    suggest(
+        "stage=irl"
+        + " learner=dqn" * bool(record.spaces.choices)
+        + f" {record.task.override}" * (":" in record.task.id),
+        policy=saved_as,
+        demos=demos,
+        max_demos=max_demos,
+    )

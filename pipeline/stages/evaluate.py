@@ -13,9 +13,11 @@ from pipeline.rewards.saved import SavedRewardChoice
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, UserPath
 from pipeline.stages.inputs import load_saved
+from pipeline.stages.lesson import load_lesson
 from pipeline.stages.scoring import score_reward
-from pipeline.stages.summary import conclude
+from pipeline.stages.summary import conclude, conclude_prediction
 from pipeline.training.evaluation import Evaluation, evaluate
+from pipeline.training.prediction import prediction_errors
 
 
 def run(
@@ -28,6 +30,7 @@ def run(
     seed: Seed,
     video: bool,
     report: ReportSettings,
+    demos: UserPath | None,
 ) -> None:
     reward_path = reward.path if isinstance(reward, SavedRewardChoice) else None
     if not policy and not reward_path:
@@ -35,6 +38,13 @@ def run(
     if reward_path and not isinstance(demonstrator, Scripted):
         raise InputError("a reward is tested on a script's episodes: choose demonstrator=operator or expert")
     saved = load_saved(task, policy, reward_path)
+    if saved.actor and not saved.envs:
+        if not demos:
+            raise InputError("task=none has no simulator: give demos= with episodes to test the policy on")
+        held_out = load_lesson(task, saved, demos, episodes).episodes
+        folder.open()
+        conclude_prediction(folder, prediction_errors(saved.actor, saved.record.spaces, held_out))
+        return
     record = saved.probe.record
     if not policy and record.task.id not in MISTAKES:
         raise InputError(f"{record.task.id} has no scripted episodes to rank: add policy=")

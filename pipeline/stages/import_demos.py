@@ -1,46 +1,59 @@
 """stage=import: convert another tool's demos."""
 
-from statistics import fmean
+from collections.abc import Iterator
+from statistics import fmean, median
 
-from pipeline.console import console
+from pipeline.console import console, tracked
+from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import write_demos
-from pipeline.data.imitation_npz import read_imitation_npz
 from pipeline.data.locations import demos_to_write
-from pipeline.data.spaces import PLAIN_KEY
-from pipeline.data.task import TaskChoice
-from pipeline.envs.task import make
+from pipeline.data.task import NO_TASK, TaskChoice
 from pipeline.errors import InputError
 from pipeline.run_folder import RunFolder
 from pipeline.settings import UserPath
+from pipeline.stages.demo_input import adopt, print_notes
 from pipeline.stages.summary import suggest
 
 
-def run(folder: RunFolder, task: TaskChoice, source: UserPath, demos: UserPath | None) -> None:
-    probe = make(task.resolve(), 1)
-    chosen, spaces = probe.record.task, probe.record.spaces
-    episodes = read_imitation_npz(source, probe.horizon)
-    if list(spaces.obs_shapes) != [PLAIN_KEY]:
-        raise InputError(
-            f"{source} holds plain arrays, which {chosen.id} does not observe: "
-            "name its environment with task=gym task.id="
-        )
-    for index, episode in enumerate(episodes):
-        if fault := episode.fault(spaces):
-            raise InputError(f"{source} does not fit {chosen.id}: episode {index} {fault}")
+def run(
+    folder: RunFolder, task: TaskChoice, source: UserPath, demos: UserPath | None, obs_keys: list[str] | None
+) -> None:
+    source_format, adoption = adopt(source, task, obs_keys)
+    chosen, spaces = adoption.record.task, adoption.record.spaces
     path = demos_to_write(demos, chosen)
     if path.exists():
         raise InputError(f"{path} exists already: choose another demos=")
-    folder.open()
+    lengths, returns = [], []
 
-    write_demos(path, probe.record, episodes)
-    steps = sum(map(len, episodes))
-    mean_return = fmean(float(episode.rewards.sum()) for episode in episodes)
+    def counted() -> Iterator[Episode]:
+        for episode in tracked(adoption.episodes, "importing", None):
+            lengths.append(len(episode))
+            returns.append(float(episode.rewards.sum()))
+            yield episode
+
+    write_demos(path, adoption.record, counted())  # The last of the checks, so it comes before the folder.
+    folder.open()
     folder.write_result(
-        {"episodes": len(episodes), "steps": steps, "mean_return": mean_return, "demos": str(path)}
+        {
+            "format": source_format,
+            "task": chosen.id,
+            "episodes": len(lengths),
+            "steps": sum(lengths),
+            "lengths": {"least": min(lengths), "median": median(lengths), "most": max(lengths)},
+            "keys": spaces.obs_shapes,
+            "mean_return": fmean(returns),
+            "notes": adoption.notes,
+            "demos": str(path),
+        }
     )
-    console.print(f"Saved {len(episodes)} episodes ({steps} steps, mean return {mean_return:.1f}) in {path}")
-    if outside := sum(spaces.count_out_of_bounds(episode.actions) for episode in episodes):
-        console.print(
-            f"{outside} steps have actions outside the environment's bounds. They are stored as they are."
-        )
-    suggest(f"stage=irl {chosen.override}", demos=path)
+    console.print(
+        f"Saved {len(lengths)} episodes ({sum(lengths)} steps) from {source_format} format in {path}\n"
+        f"task         {chosen.id}\n"
+        f"length       {min(lengths)} to {max(lengths)} steps, median {median(lengths):g}\n"
+        f"observations {', '.join(f'{key} {shape}' for key, shape in spaces.obs_shapes.items())}\n"
+        f"actions      {spaces.action_size} a step\n"
+        f"mean return  {fmean(returns):.1f}"
+    )
+    print_notes(adoption.notes)
+    stage = "stage=bc" if chosen == NO_TASK else "stage=irl" + " learner=dqn" * bool(spaces.choices)
+    suggest(f"{stage} {chosen.override}", demos=path)

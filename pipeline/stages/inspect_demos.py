@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from statistics import fmean, median
 
 import numpy as np
@@ -10,16 +11,21 @@ from rich.table import Table
 
 from pipeline.arrays import Array
 from pipeline.console import console
-from pipeline.data.hdf5 import DemoFile, read_demos, side_folder
+from pipeline.data.hdf5 import DemoFile, is_demo_file, read_demos, side_folder
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import TaskChoice
 from pipeline.run_folder import RunFolder
 from pipeline.settings import UserPath
+from pipeline.stages.demo_input import load_demos
 
 
-def run(folder: RunFolder, task: TaskChoice, demos: UserPath | None) -> None:
+def run(folder: RunFolder, task: TaskChoice, demos: UserPath | None, obs_keys: list[str] | None) -> None:
     path = demos_to_read(demos, task.resolve())
-    file = read_demos(path)
+    file = (
+        read_demos(path)
+        if is_demo_file(path)
+        else load_demos(path, replace(task, name="none", id="none"), obs_keys)
+    )
     folder.open()
 
     counts = {"episodes": len(file.episodes), "steps": sum(map(len, file.episodes)), "kept": len(file.kept)}
@@ -45,6 +51,7 @@ def _task_in_words(file: DemoFile) -> str:
     details = [
         task.id,
         task.variant and "variant",
+        task.cameras and "cameras",
         *(f"{name}={value}" for name, value in task.kwargs.items()),
         record.physics_version and f"physics version {record.physics_version}",
         record.control_rate and f"{record.control_rate:g} steps a second",
@@ -81,6 +88,9 @@ def _array_table(file: DemoFile) -> Table:
     arrays["actions"] = [episode.actions for episode in file.episodes]
     table = Table("array", "shape of a step", "type", "least", "greatest", box=box.SIMPLE_HEAD)
     for name, parts in arrays.items():
+        if name.removeprefix("obs/") in file.record.spaces.images:
+            table.add_row(name, str(parts[0].shape[1:]), "pictures")
+            continue
         values = np.concatenate(parts)
         extremes = (f"{float(value):.3g}" for value in (values.min(), values.max())) if values.size else ()
         table.add_row(name, str(values.shape[1:]), str(values.dtype), *extremes)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pipeline.console import console
 from pipeline.data.task import TaskChoice
-from pipeline.data.trajectory import scarcity
+from pipeline.data.trajectory import Trajectory, scarcity
 from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.report_settings import ReportSettings
 from pipeline.errors import InputError
@@ -16,13 +16,14 @@ from pipeline.rewards.base import RewardSettings, Situation
 from pipeline.rewards.saved import SavedRewardChoice
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, StepCount, UserPath
-from pipeline.stages.inputs import Device, load_lesson, load_saved, prepare_torch, require_an_episode
+from pipeline.stages.cloning import start_from
+from pipeline.stages.inputs import Device, load_saved, prepare_torch, require_an_episode
+from pipeline.stages.lesson import load_lesson
 from pipeline.stages.reporting import Reporter, script_behind
 from pipeline.stages.summary import conclude, note_if_untrained, suggest
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.evaluation import Player, evaluate
 from pipeline.training.off_policy import TrainingSettings, train
-from pipeline.training.offline import clone
 
 
 def run(
@@ -30,6 +31,7 @@ def run(
     task: TaskChoice,
     demos: UserPath | None,
     max_demos: EpisodeCount | None,
+    obs_keys: list[str] | None,
     policy: UserPath | None,
     cloning: CloningSettings,
     learner: LearnerSettings,
@@ -48,21 +50,21 @@ def run(
     if reward.needs_density and not isinstance(learner, SacSettings):
         raise InputError("this reward needs the density of the policy's actions: add learner=sac")
     saved = load_saved(task, policy) if policy else None
-    lesson = load_lesson(task, saved, demos, max_demos)
+    lesson = load_lesson(task, saved, demos, max_demos, obs_keys)
     record = lesson.probe.record
     require_an_episode(steps, lesson.probe)
     torch_device = prepare_torch(device, seed)
     reporter = Reporter(folder, report, record, lesson)
     folder.open()
 
-    actor, metrics = clone(lesson.demos, lesson.ending, cloning, torch_device, saved.actor if saved else None)
-    reporter.log(metrics)
+    start = start_from(lesson, saved.actor if saved else None, cloning, torch_device, reporter)
+    actor, ending = start.actor, start.ending
+    shown = [demo for demo in map(Trajectory.transitions, start.demos) if len(demo)]
     first_policy = TrainedPolicy(actor, record.spaces)
-    agent = replace(learner, anchor_rate=min(learner.anchor_rate * scarcity(lesson.demos), 1)).build(actor)
-    reward_model = reward.build(
-        Situation(agent, lesson.demos, lesson.ending, lesson.probe.horizon, training.capacity)
-    )
-    reporter.log(train(lesson.probe, agent, reward_model, lesson.demos, lesson.ending, steps, seed, training))
+    actor.design = replace(actor.design, stride=1)
+    agent = replace(learner, anchor_rate=min(learner.anchor_rate * scarcity(shown), 1)).build(actor)
+    reward_model = reward.build(Situation(agent, shown, ending, lesson.probe.horizon, training.capacity))
+    reporter.log(train(lesson.probe, agent, reward_model, shown, ending, steps, seed, training))
     note_if_untrained(agent, steps)
     if agent.warmed_up and reward_model.never_arrived:
         console.print("No episode ended as the demos do, so the reward took every one for a failure")
@@ -71,7 +73,7 @@ def run(
         save_checkpoint(folder.path / "reward.pt", reward_net, record)
 
     contenders: dict[str, Player] = {
-        "cloning" if metrics else "given policy": first_policy,
+        start.name or "untrained": first_policy,
         "IRL": TrainedPolicy(agent.averaged_actor, record.spaces),
     }
     script = script_behind(lesson, demonstrator)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from pipeline.console import console, tracked
 from pipeline.data.episode import Episode
-from pipeline.data.hdf5 import read_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import TaskChoice
 from pipeline.demonstrators.reenactment import drift, obstacle
@@ -16,6 +15,7 @@ from pipeline.errors import InputError
 from pipeline.rollout import NO_TIME_LIMIT
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, UserPath
+from pipeline.stages.demo_input import load_demos
 
 TOLERANCE = 1e-6
 
@@ -24,7 +24,7 @@ def run(
     folder: RunFolder, task: TaskChoice, demos: UserPath | None, viewer: Viewer, episodes: EpisodeCount | None
 ) -> None:
     path = demos_to_read(demos, task.resolve())
-    file = read_demos(path)
+    file = load_demos(path, task)
     envs = make(replace(task.resolve(file.record.task), horizon=NO_TIME_LIMIT), 1)
     envs.record.require_match(file.record, path)
     chosen = file.episodes[:episodes]

@@ -12,7 +12,7 @@ from pipeline.nets.frozen import FrozenReward
 from pipeline.nets.mlp import RewardNet
 from pipeline.rollout import Policy
 from pipeline.run_folder import RunFolder
-from pipeline.stages.inputs import Lesson
+from pipeline.stages.lesson import Lesson
 from pipeline.training.evaluation import Evaluation, evaluate, summarise
 
 _DEMONSTRATOR_EPISODES = 20  # As many as fit in the report's time.

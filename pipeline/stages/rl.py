@@ -10,7 +10,8 @@ from pipeline.rewards.base import RewardSettings
 from pipeline.rewards.saved import SavedReward, SavedRewardChoice
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, StepCount, UserPath, Width
-from pipeline.stages.inputs import Device, load_lesson, load_saved, prepare_torch, require_an_episode
+from pipeline.stages.inputs import Device, load_saved, prepare_torch, require_an_episode
+from pipeline.stages.lesson import load_lesson
 from pipeline.stages.reporting import Reporter
 from pipeline.stages.summary import conclude, note_if_untrained, suggest
 from pipeline.training.checkpoints import save_checkpoint
@@ -53,7 +54,7 @@ def run(
     # What only says where the scene stands would tie the policy, and the demos, to the old scene.
     actor.encoder = actor.encoder.blind_to(saved.reward.encoder.unseen)
     agent = learner.build(actor.to(torch_device))
-    shown, ending = (lesson.demos, lesson.ending) if lesson else ([], None)
+    shown, ending = lesson.tidied(actor.encoder.eyes) if lesson else ([], None)
     frozen = SavedReward(saved.reward.to(torch_device))
     reporter.log(train(probe, agent, frozen, shown, ending, steps, seed, training))
     note_if_untrained(agent, steps)

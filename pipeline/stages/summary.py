@@ -9,18 +9,29 @@ from rich.table import Table
 
 from pipeline.console import console
 from pipeline.run_folder import RunFolder
-from pipeline.training.evaluation import Evaluation
 
 if TYPE_CHECKING:  # Stages that train nothing end here too, and start sooner without torch.
     from pipeline.learners.actor_critic import ActorCritic
+    from pipeline.training.evaluation import Evaluation
 
 
-def conclude(folder: RunFolder, evaluations: dict[str, Evaluation], **entries: Any) -> None:
+def conclude(folder: RunFolder, evaluations: "dict[str, Evaluation]", **entries: Any) -> None:
     """The last evaluation is the run's result, and any others were played from the same starts."""
     *others, final = evaluations
     compared = {"compared": {name: evaluations[name].result() for name in others}} if others else {}
     folder.write_result(evaluations[final].result() | entries | compared)
     console.print(_table(evaluations))
+    console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
+
+
+def conclude_prediction(folder: RunFolder, errors: dict[str, float] | None) -> None:
+    folder.write_result((errors or {"episodes": 0}) | {"env_steps": 0})
+    console.print(
+        "Error of the actions on {episodes} held-out episodes: {held_out_error:.3g}. "
+        "The best constant action's is {baseline_error:.3g}".format(**errors)
+        if errors
+        else "With one episode, there is none to hold out and test on"
+    )
     console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
 
 
@@ -36,7 +47,7 @@ def suggest(settings: str, **values: Path | int | None) -> None:
     console.print(f"Next: python -m pipeline {settings} {' '.join(quoted)}")
 
 
-def _table(evaluations: dict[str, Evaluation]) -> Table:
+def _table(evaluations: "dict[str, Evaluation]") -> Table:
     rows = {name: _cells(evaluation) for name, evaluation in evaluations.items()}
     episodes = next(iter(evaluations.values())).episodes
     table = Table(f"{episodes} episodes", *next(iter(rows.values())), box=box.SIMPLE_HEAD)
@@ -45,7 +56,7 @@ def _table(evaluations: dict[str, Evaluation]) -> Table:
     return table
 
 
-def _cells(evaluation: Evaluation) -> dict[str, str]:
+def _cells(evaluation: "Evaluation") -> dict[str, str]:
     if evaluation.success_interval is None:
         return {"mean return": f"{evaluation.mean_return:.1f}"}
     low, high = evaluation.success_interval

@@ -20,6 +20,7 @@ from pipeline.envs.task import TaskEnvs, make
 from pipeline.errors import InputError
 from pipeline.learners.actor_critic import ActorCritic
 from pipeline.learners.policies import Exploration, ExploringPolicy
+from pipeline.nets.eyes import sense
 from pipeline.rewards.base import Reward
 from pipeline.rollout import Rollout
 from pipeline.seeds import Purpose, episode_seeds
@@ -97,7 +98,10 @@ def train(
 
             row: dict[str, float] = {}
             if 2 * sum(map(len, episodes)) >= count * envs.horizon:
-                rollouts = [Trajectory.of(episode, spaces) for episode in episodes]
+                rollouts = [
+                    Trajectory.of(episode, spaces, sense(episode.obs, spaces, learner.actor.encoder.eyes))
+                    for episode in episodes
+                ]
                 row = reward.update(rollouts) | _for_the_log(episodes)
                 if reward.learns:
                     replay.rescore()

@@ -101,7 +101,7 @@ class Replay:
 
     @torch.no_grad()
     def _score_rows(self, rows: slice) -> None:
-        steps = Steps(*(column[rows] for column in self._steps))
+        steps = Steps(*(column[rows] for column in self._steps)).present()
         self._rewards[rows] = self._score(steps).cpu().numpy()
         if self._shaping:
             self._rewards_before[rows] = self._score(steps.standing_still()).cpu().numpy()

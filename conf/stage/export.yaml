@@ -1,0 +1,10 @@
+_target_: pipeline.stages.export.run
+task: ${task}
+demos: ${demos}
+policy: ${policy}
+to: ${to}
+join: ${join}
+keep: ${keep}
+drop: ${drop}
+max_demos: ${max_demos}
+obs_keys: ${obs_keys}

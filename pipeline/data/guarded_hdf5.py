@@ -1,0 +1,114 @@
+"""Read and write HDF5 so that a file can neither reach outside itself nor take the process down."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from pipeline.data.files import MOST_ARRAY_BYTES, damage_named
+from pipeline.data.frames import Frames, is_image
+from pipeline.errors import InputError
+
+_BEST_COMPRESSION = 1100  # gzip's limit is 1,032 to 1.
+_SMALL_BYTES = 2**20
+
+
+def open_hdf5(path: Path) -> h5py.File:
+    """Through Python's own file object, which neither takes HDF5's locks nor minds who holds them.
+
+    The file closes once nothing refers to it. Frames that come from it do.
+    """
+    file = h5py.File(path.open("rb"), "r", rdcc_nbytes=0)
+
+    def foreign(name: bytes, link: Any) -> bytes | None:
+        return None if link.type in (h5py.h5l.TYPE_HARD, h5py.h5l.TYPE_SOFT) else name
+
+    if name := file.id.links.visit(foreign, info=True):
+        raise InputError(
+            f"{path}: {name.decode(errors='replace')} is an external link, which is not followed"
+        )
+    return file
+
+
+def require_own_data(dataset: h5py.Dataset, path: Path) -> None:
+    if dataset.is_virtual or dataset.external:
+        raise InputError(f"{path}: {dataset.name} keeps its numbers in another file, which is not opened")
+    if dataset.nbytes > _SMALL_BYTES + _BEST_COMPRESSION * min(
+        dataset.id.get_storage_size(), path.stat().st_size
+    ):
+        raise InputError(
+            f"{path}: {dataset.name} declares an array of shape {dataset.shape} that it does not hold"
+        )
+
+
+def read_array(dataset: h5py.Dataset, path: Path) -> Any:
+    """Its numbers, or `Frames` if it holds pictures."""
+    require_own_data(dataset, path)
+    if is_image(dataset.shape[1:], dataset.dtype):
+        file, name = dataset.file, dataset.name  # An open dataset takes far more memory than its name.
+
+        def read(start: int, stop: int) -> Any:
+            with damage_named(path):
+                return file[name][start:stop]
+
+        return Frames(dataset.shape, read)
+    if dataset.nbytes > MOST_ARRAY_BYTES:
+        raise InputError(f"{path}: {dataset.name} is larger than the limit of {MOST_ARRAY_BYTES >> 30} GiB")
+    if h5py.check_vlen_dtype(dataset.dtype) not in (None, str, bytes):
+        raise InputError(f"{path}: {dataset.name} is ragged: its rows differ in length")
+    return np.asarray(dataset[()])
+
+
+def read_tree(node: h5py.Group | h5py.Dataset, path: Path) -> Any:
+    """A dataset's array, or a group's by their names within it, which dots join."""
+    if isinstance(node, h5py.Dataset):
+        return read_array(node, path)
+    names: list[str] = []
+    node.visit_links(names.append)
+    members = {name.replace("/", "."): node[name] for name in names}
+    return {
+        name: read_array(member, path) for name, member in members.items() if isinstance(member, h5py.Dataset)
+    }
+
+
+@contextmanager
+def writing_hdf5(path: Path) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
+    """Yield the file, new or not, and a function that raises if a write has failed."""
+    # The 1.10 format stores small arrays compactly, and has checksums on its own structure.
+    path.touch()
+    with _Forgiving(path, "r+") as raw:
+        try:
+            with h5py.File(raw, "r+" if path.stat().st_size else "w", libver="v110") as file:
+                yield file, raw.raise_failure
+        finally:
+            raw.raise_failure()
+
+
+class _Forgiving(io.FileIO):
+    """The HDF5 library does not recover from a write that fails on a full disk, so it is not told."""
+
+    _failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest and not self._failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            super().truncate(size)
+        except OSError as error:
+            self._failure = error
+        return size or 0
+
+    def raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure

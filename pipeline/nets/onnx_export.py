@@ -1,0 +1,64 @@
+"""A policy as one ONNX graph, from the environment's observation to its action."""
+
+import copy
+import json
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from pipeline.data.files import written_aside
+from pipeline.data.task import TaskRecord
+from pipeline.extras import import_extra
+from pipeline.nets.mlp import PolicyNet
+
+
+class _Whole(nn.Module):
+    def __init__(self, net: PolicyNet, record: TaskRecord) -> None:
+        super().__init__()
+        self.net, self._spaces = copy.deepcopy(net), record.spaces
+
+    def forward(self, *parts: Tensor) -> Tensor:
+        spaces, encoder = self._spaces, self.net.encoder
+        obs = dict(zip(spaces.obs_shapes, parts, strict=True))
+        pictures = [obs[key].reshape(-1, *spaces.obs_shapes[key]) for key in spaces.images]
+        columns = [column.float() for column in spaces.columns(obs, torch.arange)]
+        numbers = torch.cat(columns, 1) if columns else pictures[0].flatten(1)[:, :0].float()
+        if encoder.eyes:
+            numbers = torch.cat([numbers, encoder.eyes.forward(numbers, pictures)], 1)
+        if encoder.history > 1:
+            numbers = numbers.reshape(-1, encoder.history, len(encoder.mean)).flip(1).flatten(1)
+        plans = self.net.plan(numbers, pictures)
+        low, high = torch.tensor([spaces.action_low, spaces.action_high])
+        actions = plans.argmax(2) + int(low[0]) if spaces.choices else low + (plans + 1) / 2 * (high - low)
+        steps = [plans.shape[1]] if plans.shape[1] > 1 else []
+        return actions.reshape(plans.shape[0], *steps, *spaces.action_shape)
+
+
+def write_onnx(path: Path, net: PolicyNet, record: TaskRecord) -> None:
+    """docs/exporting.md describes its inputs and its output."""
+    import_extra("onnxscript", "onnx", "ONNX")
+    spaces, history = record.spaces, net.encoder.history
+    leading = (2, history) if history > 1 else (2,)
+    examples = tuple(
+        torch.zeros(*leading, *shape, dtype=torch.uint8 if key in spaces.images else torch.float32)
+        for key, shape in spaces.obs_shapes.items()
+    )
+    batch = torch.export.Dim("batch")
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        program = torch.onnx.export(
+            _Whole(net, record).eval(),
+            examples,
+            input_names=list(spaces.obs_shapes),
+            output_names=["action"],
+            dynamic_shapes={"parts": tuple({0: batch} for _ in examples)},
+            verbose=False,
+        )
+    assert program
+    for node in program.model.graph:  # They hold stack traces, with this machine's paths.
+        node.metadata_props.clear()
+    program.model.metadata_props["record"] = json.dumps(asdict(record))
+    with written_aside(path) as scratch:
+        scratch.write_bytes(program.model_proto.SerializeToString())

@@ -1,0 +1,36 @@
+"""What stage=bc and stage=irl both begin with."""
+
+from dataclasses import dataclass
+
+from pipeline.data.ending import Ending
+from pipeline.data.trajectory import Trajectory
+from pipeline.learners.bc import CloningSettings
+from pipeline.nets.mlp import Actor, PolicyNet
+from pipeline.stages.lesson import Lesson
+from pipeline.stages.reporting import Reporter
+from pipeline.training.offline import clone, learn_to_see
+
+
+@dataclass(frozen=True)
+class Start:
+    actor: PolicyNet
+    name: str | None
+    """What to call it beside the result, unless it is untrained."""
+    demos: list[Trajectory]
+    ending: Ending
+
+
+def start_from(
+    lesson: Lesson, given: PolicyNet | None, settings: CloningSettings, device: str, reporter: Reporter
+) -> Start:
+    """A clone of the demos, or the given policy with any corrections that they hold."""
+    spaces, eyes = lesson.record.spaces, given.encoder.eyes if given else None
+    if spaces.images and not given:
+        eyes, metrics = learn_to_see(lesson.episodes, spaces, settings.vision, device)
+        reporter.log(metrics)
+    demos, ending = lesson.tidied(eyes)
+    if given is not None and not isinstance(given, Actor):
+        return Start(given.to(device), "given policy", demos, ending)
+    actor, metrics = clone(demos, ending, settings, device, given, eyes, bool(spaces.choices))
+    reporter.log(metrics)
+    return Start(actor, "cloning" if metrics else "given policy" if given else None, demos, ending)
