@@ -22,4 +22,6 @@ lint: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	# A test reads our files with its dataset class, which needs none of its heavy dependencies.
+	$(BIN)/python -m pip install --quiet -c constraints.txt --no-deps robomimic
 	touch $@

@@ -1,14 +1,18 @@
 defaults:
   - _self_
   - cloning: default
+  - training: default
   - task: auto
   - demonstrator: operator
-  - learner: ddpg
   - reward: progress
-  - training: default
+  - learner: ddpg
+  - shaping: none
   - viewer: auto
   - report: default
-  - stage: all # Last, so that a stage can change what the others default to.
+  - stage: all
+  # Later entries change what earlier ones default to. These two exist only for some choices.
+  - optional tuning/by_reward: ${reward}/${learner}
+  - optional tuning/by_task: ${reward}/${task}/${learner}
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -21,6 +25,8 @@ join: [] # More demo files, which export appends to demos.
 keep: kept # Which episodes export takes: kept, failed or all.
 drop: [] # The numbers of episodes that export leaves out, counted from 0.
 out: outputs/${run_name:} # The run's folder.
+resume: null # The folder of a training run to continue, with the settings that it had.
+checkpoint_seconds: 20 # Between a training run's checkpoints. A slow one makes the next wait longer.
 seed: 0
 episodes: null # How many to evaluate (200) or to record (20).
 steps: 60000 # The budget of environment steps. stage=rl has its own default.
@@ -28,6 +34,16 @@ max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
 device: cpu # cpu, cuda, or auto for cuda where torch finds it.
 jobs: null # How many of a sweep's jobs run at once. Unset: one a core, as far as memory allows.
+
+curiosity: # Pays for surprise, on top of any reward.
+  _target_: pipeline.rewards.curiosity.CuriositySettings
+  weight: 0 # What a usual step earns. 0 turns it off.
+  hidden: 64
+  features: 16 # How many the inverse model learns.
+  lr: 1e-3
+  updates: 20 # In each round.
+  batch_size: 256
+  feature_penalty: 1e-3 # As in cloning.
 
 hydra:
   job:
@@ -44,22 +60,41 @@ hydra:
     template: |
       Teach a robot by showing it: demos -> cloning -> inverse RL -> evaluation.
 
-        python -m pipeline                      clone, run IRL and compare, on the plate task
-        python -m pipeline stage=irl task=pour  learn a reward and a policy; clones first
-        python -m pipeline stage=bc             clone only
-        python -m pipeline stage=rl reward.path=outputs/<run>/reward.pt    a new policy from a reward
-        python -m pipeline stage=eval policy=outputs/<run>/policy.pt
-        python -m pipeline stage=eval reward=frozen reward.path=outputs/<run>/reward.pt
-        python -m pipeline stage=view policy=outputs/<run>/policy.pt
-        python -m pipeline stage=record task=pour demonstrator=keyboard demos=demos/mine.hdf5
-        python -m pipeline stage=inspect demos=demos/mine.hdf5
-        python -m pipeline stage=replay demos=demos/mine.hdf5
-        python -m pipeline stage=import source=theirs.npz task=gym task.id=Pendulum-v1
-        python -m pipeline -m stage=irl task=plate,pour seed=0,1,2
-        python -m pipeline -m stage=irl seed=0,1,2 launcher=ray     or launcher=slurm
+        python -m pipeline                    clone, run IRL and compare, on the plate task
+
+      Get demos
+        stage=record task=pour demonstrator=keyboard demos=mine.hdf5
+        stage=import source=theirs.hdf5 demos=mine.hdf5     robomimic, Minari, D4RL, LeRobot and more
+        stage=inspect demos=mine.hdf5                       what a file holds
+        stage=replay demos=mine.hdf5                        watch it
+
+      Learn
+        stage=bc demos=mine.hdf5                            clone only
+        stage=irl demos=mine.hdf5                           clone, then learn a reward and a policy
+        stage=rl reward.path=<run>/reward.pt                a new policy from a learned reward
+        stage=rl learner=ppo task=gym task.id=CartPole-v1   from the task's own reward
+        stage=plan task=grid                                value iteration or policy iteration
+        resume=<run>                                        continue a run that was stopped
+
+      Use the result
+        stage=eval policy=<run>/policy.pt                   or reward.path=, to test a reward
+        stage=view policy=<run>/policy.pt
+        stage=export policy=<run>/policy.pt                 as ONNX; or demos=, as Minari
+
+      Many runs
+        -m stage=irl task=plate,pour seed=0,1,2             add launcher=ray or launcher=slurm
 
       Choose one of each:
 
-      $APP_CONFIG_GROUPS
+        task          plate, pour, fetch_push, fetch_pick, door, grid, bandit, atari, doom, gym, none, auto
+        learner       ddpg, sac, dqn, rainbow, reinforce, a2c, a3c, ppo, q_learning, sarsa, bandit,
+                      mc_evaluation, td_evaluation, value_iteration, policy_iteration
+        reward        progress, gail, airl, gcl, constant, frozen, task
+        demonstrator  operator, expert, keyboard, gamepad, spacemouse
+        viewer        auto, native, browser, none
+        cloning       default, close, plain, none
+        training      default, long
+        shaping       none, doom
+
       Common settings: demos, policy, source, out, seed, episodes, steps, max_demos, video, device, jobs.
       Add `--cfg job` to a command to see all of its settings.

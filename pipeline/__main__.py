@@ -16,17 +16,18 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pipeline.errors import InputError
+from pipeline.resuming import stored_settings
 from pipeline.run_folder import RunFolder, new_run_name
 from pipeline.running import call_stage, quieten_libraries
 from pipeline.settings import UserPath, checked
 from pipeline.sweeps.command import asks_for_sweep, quoted
 
 CONF = Path(__file__).resolve().parent.parent / "conf"
-_PATH_SETTINGS = ("demos", "policy", "source", "out", "to", "join", "reward.path")
+_PATH_SETTINGS = ("demos", "policy", "source", "out", "resume", "to", "join", "reward.path")
 _LAUNCHER_EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 
 OmegaConf.register_new_resolver("run_name", new_run_name, use_cache=True, replace=True)
-OmegaConf.register_new_resolver("if_set", lambda value, yes, no: no if value is None else yes, replace=True)
+OmegaConf.register_new_resolver("if_set", lambda value, yes, no: yes if value else no, replace=True)
 
 
 @contextmanager
@@ -41,8 +42,16 @@ def _one_line_errors() -> Iterator[None]:
 def run_stage(config: DictConfig) -> None:
     with _one_line_errors():  # Here too, or Hydra adds a line of its own.
         values: Any = OmegaConf.to_container(config, resolve=True)
-        folder = RunFolder(checked("out", values["out"], UserPath), OmegaConf.to_yaml(config, resolve=True))
-        call_stage(values, HydraConfig.get().overrides.task, folder)
+        overrides, waits = HydraConfig.get().overrides.task, values["checkpoint_seconds"]
+        if values["resume"] is None:
+            folder = RunFolder(
+                checked("out", values["out"], UserPath), OmegaConf.to_yaml(config, resolve=True)
+            )
+        else:
+            path = checked("resume", values["resume"], UserPath)
+            values, text = stored_settings(path, values, overrides, CONF)
+            folder = RunFolder(path, text, resuming=True)
+        call_stage(values | {"checkpoint_seconds": waits}, overrides, folder)
 
 
 def main() -> None:
@@ -51,10 +60,15 @@ def main() -> None:
     for group in (argument.removesuffix("=null") for argument in sys.argv[1:] if argument.endswith("=null")):
         if (CONF / group).is_dir():
             sys.exit(f"error: {group} cannot be null: leave it out for the default")
+    names = [argument.partition("=")[0] for argument in sys.argv[1:]]
+    if "reward.path" in names and "reward" not in names:
+        sys.argv.insert(1 + names.index("reward.path"), "reward=frozen")
     sweeping = asks_for_sweep(sys.argv[1:])
     sys.argv[1:] = [_quote_path(argument, sweeping) for argument in sys.argv[1:]]
     try:
         with _one_line_errors():
+            if sweeping and "resume" in names:
+                raise InputError("resume= continues one run: give it a job's folder, without -m")
             if sweeping:
                 from pipeline.sweeps.sweep import sweep  # A lone run starts sooner without it.
 
@@ -89,17 +103,25 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OverrideParseException):
         return f"cannot read the setting {error.override!r}: write name=value, and quote special characters"
     if unknown := re.match(r"Could not override '([^']*)'", message):
-        if unknown[1] == "reward.path":
-            return "reward.path= goes with reward=frozen"
+        groups = [
+            word
+            for word in sys.argv[1:]
+            if "=" in word and (CONF / word.partition("=")[0]).is_dir() and "," not in word
+        ]
         with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-            known = _setting_names(OmegaConf.to_container(hydra.compose("config")))
+            known = _setting_names(OmegaConf.to_container(hydra.compose("config", groups)))
         close = difflib.get_close_matches(unknown[1], known, n=1)
         return f"there is no setting {unknown[1]}" + (f": did you mean {close[0]}?" if close else "")
     return message.splitlines()[0] if isinstance(error, HydraException | OmegaConfBaseException) else message
 
 
 def _setting_names(values: Any) -> list[str]:
-    inner = [f"{group}.{name}" for group, node in values.items() if isinstance(node, dict) for name in node]
+    groups = {
+        group: _setting_names(node)
+        for group, node in values.items()
+        if isinstance(node, dict) and group != "stage"
+    }
+    inner = [f"{group}.{name}" for group, names in groups.items() for name in names]
     return [*values, *inner]
 
 

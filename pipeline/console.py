@@ -22,7 +22,7 @@ def hide_progress_bars() -> None:
 
 
 @contextmanager
-def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def progress_bar(label: str, total: int | None, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances the bar. One with no total shows on a terminal only, and briefly."""
     if _bars_hidden or (total is None and not sys.stderr.isatty()):
         yield lambda _: None
@@ -36,7 +36,7 @@ def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None
     # On a terminal, the console that prints results draws the bar too, and so keeps them above it.
     drawer = console if sys.stdout.isatty() and sys.stderr.isatty() else Console(stderr=True)
     with Progress(*columns, console=drawer, refresh_per_second=4, transient=total is None) as progress:
-        bar = progress.add_task(label, total=total)
+        bar = progress.add_task(label, total=total, completed=done)
         yield lambda amount: progress.advance(bar, amount)
 
 

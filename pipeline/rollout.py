@@ -1,13 +1,15 @@
 """The one loop in which a policy meets environments."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from pipeline.arrays import Array, Obs
-from pipeline.data.episode import Episode
+from pipeline.data.episode import BLEW_UP, Episode
 from pipeline.data.spaces import named_parts
 from pipeline.envs.task import TaskEnvs
 
@@ -48,7 +50,9 @@ class Rollout:
         self._simulation = envs.simulation if keep_states else None
         self._tracks: dict[str | tuple[str, str], Array] = {}
         self._terminated: Array = np.zeros(count, bool)
+        self._blew_up: Array = np.zeros(count, bool)
         self._info: dict[str, Any] = {}
+        self._seeds_taken = 0
         self.restart()
 
     def restart(self, mask: Array | None = None) -> None:
@@ -56,7 +60,11 @@ class Rollout:
         mask = np.ones(len(self._rows), bool) if mask is None else mask
         for row in np.flatnonzero(mask).tolist():
             self._row_seeds[row] = seed = next(self._seeds, None)
+            self._seeds_taken += 1
             self._policy.begin(row, seed or 0)
+        self._reset(mask)
+
+    def _reset(self, mask: Array) -> None:
         options = None if mask.all() else {"reset_mask": mask}
         obs, _ = self._envs.vector.reset(seed=[seed or 0 for seed in self._row_seeds], options=options)  # type: ignore[arg-type]
         self.elapsed[mask] = 0
@@ -64,7 +72,10 @@ class Rollout:
 
     def step(self, actions: Array) -> list[Episode]:
         """Apply one action per row, return the episodes that this ended, and begin the next ones."""
-        ended = self.advance(actions)
+        return self.collect_ended(self.advance(actions))
+
+    def collect_ended(self, ended: Array) -> list[Episode]:
+        """Return the episodes of these rows, and begin the next ones."""
         if not ended.any():
             return []
         rows = [row for row in np.flatnonzero(ended).tolist() if self._row_seeds[row] is not None]
@@ -80,13 +91,49 @@ class Rollout:
         obs, rewards, self._terminated, truncated, self._info = self._envs.vector.step(shaped)
         self._note("actions", actions.reshape(len(actions), -1))
         self._note("rewards", rewards)
+        if "earned" in self._info:
+            self._note("earned", self._info["earned"])
         self.elapsed += 1
         self._see(obs)
-        ended: Array = self._terminated | truncated | self._policy.finished()
+        self._blew_up = ~np.isfinite(rewards) | self._info.get("blew_up", False)
+        for values in self.obs.values():
+            if values.dtype.kind == "f" and not np.isfinite(values).all():
+                self._blew_up |= ~np.isfinite(values).reshape(len(values), -1).all(1)
+        ended: Array = self._terminated | truncated | self._blew_up | self._policy.finished()
         return ended
+
+    def last_step(self) -> tuple[Array, Array, Array]:
+        """For each row: what it earned, whether it terminated, and whether the simulation blew up."""
+        return self._info.get("earned", np.zeros(len(self._rows))), self._terminated, self._blew_up
+
+    def position(self) -> dict[str, Any]:
+        """The seeds and actions of the episodes under way, from which `return_to` plays them again."""
+        actions = self._tracks["actions"][:, : self.elapsed.max()] if self.elapsed.any() else None
+        return {
+            "taken": self._seeds_taken,
+            "seeds": self._row_seeds,
+            "elapsed": self.elapsed,
+            "actions": actions,
+        }
+
+    def return_to(self, position: dict[str, Any]) -> None:
+        """For a rollout that has just been made. The policy is not told, so it keeps what it was given."""
+        deque(islice(self._seeds, position["taken"] - self._seeds_taken), 0)
+        self._seeds_taken, self._row_seeds = position["taken"], position["seeds"]
+        lengths = position["elapsed"]
+        longest, waiting = int(lengths.argmax()), np.ones(len(lengths), bool)
+        # All rows step together, so a shorter episode idles at its start until its time has come.
+        for left in range(int(lengths[longest]), -1, -1):
+            if waiting.any():
+                self._reset(waiting)
+            if left:
+                waiting = lengths < left
+                self.advance(position["actions"][np.where(waiting, longest, self._rows), self.elapsed])
 
     def verdict(self, row: int) -> tuple[bool | None, str | None]:
         """The success flag and the outcome after this row's last step, where the task gives them."""
+        if self._blew_up[row]:
+            return False, BLEW_UP
         flag = self._info.get("is_success", self._info.get("success"))
         outcome = str(self._info["outcome"][row]) if self._envs.simulation else None
         return None if flag is None else bool(flag[row]), outcome
@@ -99,7 +146,7 @@ class Rollout:
         return Episode(
             obs={key: self._tracks["obs", key][row, : length + 1].copy() for key in self.obs},
             actions=self._tracks["actions"][row, :length].copy(),
-            rewards=self._tracks["rewards"][row, :length].copy(),
+            rewards=np.nan_to_num(self._tracks["rewards"][row, :length], posinf=0, neginf=0),
             terminated=bool(self._terminated[row]),
             success=success,
             seed=self._row_seeds[row],
@@ -107,6 +154,7 @@ class Rollout:
             states=self._tracks["states"][row, :length].copy() if self._simulation else None,
             outcome=outcome,
             measures={name: float(values[row]) for name, values in measures.items()},
+            earned=self._tracks["earned"][row, :length].copy() if "earned" in self._tracks else None,
         )
 
     def _see(self, obs: Any) -> None:

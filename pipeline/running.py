@@ -6,8 +6,10 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pydantic import NonNegativeFloat
+
 from pipeline.run_folder import RunFolder
-from pipeline.settings import build
+from pipeline.settings import build, checked
 
 
 def quieten_libraries() -> None:
@@ -21,4 +23,5 @@ def call_stage(values: Mapping[str, Any], overrides: Iterable[str], folder: RunF
     for name in {override.lstrip("+~").split(".")[0] for override in overrides} - {"stage"}:
         if isinstance(values.get(name), dict) and "_target_" in values[name]:
             build(values[name], f"{name}.")
+    folder.checkpoint_seconds = checked("checkpoint_seconds", values["checkpoint_seconds"], NonNegativeFloat)
     build(values["stage"], folder=folder)

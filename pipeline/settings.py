@@ -38,12 +38,19 @@ def build(node: Mapping[str, Any], prefix: str = "", **given: Any) -> Any:
 
 
 def checked(name: str, value: Any, annotation: Any) -> Any:
+    if isinstance(value, bool) and annotation not in (
+        bool,
+        bool | None,
+    ):  # pydantic would take it for 0 or 1.
+        raise InputError(f"{name}={str(value).lower()}: this setting is not a switch")
     config = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
     try:
         return TypeAdapter(annotation, config=config).validate_python(value)
     except ValidationError as error:
         if value is None:
             raise InputError(f"this stage needs {name}=") from error
+        first = error.errors()[0]
+        where = "".join(f"{part}: " for part in first["loc"]) if isinstance(value, Mapping) else ""
         raise InputError(
-            f"{name}={value}: {error.errors()[0]['msg'].replace('Input should', 'should')}"
+            f"{name}={value}: {where}{first['msg'].replace('Input should', 'should')}"
         ) from error

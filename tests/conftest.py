@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import hydra
 import pytest
 import torch
+import toy_envs  # noqa: F401 (registers them)
 from omegaconf import OmegaConf
 
 from pipeline.__main__ import CONF
@@ -16,7 +18,11 @@ TESTS = Path(__file__).parent
 torch.set_num_threads(1)  # As the stages do. More threads crawl when tests run side by side.
 
 
-def _compose(overrides):
+def result(folder):
+    return json.loads((folder / "result.json").read_text())
+
+
+def compose(overrides):
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         return OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
 
@@ -24,7 +30,7 @@ def _compose(overrides):
 @pytest.fixture(scope="session")
 def default_settings():
     """A group's object, as the command line would build it."""
-    return lambda group, *overrides: build(_compose(overrides)[group])
+    return lambda group, *overrides: build(compose(overrides)[group])
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +39,7 @@ def run_stage(tmp_path_factory):
 
     def run(*overrides):
         folder = RunFolder(tmp_path_factory.mktemp("run"), "")
-        build(_compose(["report.enabled=false", *overrides])["stage"], folder=folder)
+        build(compose(["report.enabled=false", *overrides])["stage"], folder=folder)
         return folder.path
 
     return run

@@ -45,7 +45,7 @@ def bad_files(tmp_path_factory, trained):
     for name, content in contents.items():
         (folder / name).write_bytes(content)
     torch.save({"format_version": 1, "payload": Path("code")}, folder / "pickled.pt")
-    torch.save({"format_version": 2}, folder / "newer.pt")
+    torch.save({"format_version": 3}, folder / "newer.pt")
     np.savez(folder / "wide.npz", obs=np.zeros((3, 5)), acts=np.zeros((2, 1)), indices=[], terminal=[True])
     np.savez(
         folder / "nan.npz", obs=np.full((3, 3), np.nan), acts=np.zeros((2, 1)), indices=[], terminal=[True]
@@ -69,7 +69,7 @@ def bad_files(tmp_path_factory, trained):
         ("stage=eval policy={bad}/cut.pt", "is damaged"),
         ("stage=eval policy={bad}/altered.pt", "is damaged"),
         ("stage=eval policy={bad}/pickled.pt", "more than tensors"),
-        ("stage=eval policy={bad}/newer.pt", "format version 2"),
+        ("stage=eval policy={bad}/newer.pt", "format version 3"),
         ("stage=eval policy={run}/policy.pt out={run}/policy.pt", "policy.pt"),
         ("stage=bc policy={run}/policy.pt", "holds none"),
         ("stage=record demos=new.hdf5 out={run}", "already holds a run"),
@@ -91,12 +91,15 @@ def bad_files(tmp_path_factory, trained):
         ("task=gym", "needs task.id"),
         ("task=gym task.id=Pendulum-v1", "no demos are shipped"),
         ("stage=record task=gym task.id=Nothing-v0", "Nothing"),
-        ("stage=record task=gym task.id=CartPole-v1", "continuous"),
+        ("stage=record task=gym task.id=Unsupported-v0", "only a Box of floats or a Discrete"),
         ("stage=record task=gym task.id=Pendulum-v1", "no scripted demonstrator"),
         ("stage=record demos={demos}/plate.hdf5", "never changed"),
         ("stage=import task=gym task.id=Pendulum-v1 source={bad}/wide.npz", "shape (3, 5)"),
         ("stage=import task=gym task.id=Pendulum-v1 source={bad}/nan.npz", "not finite"),
-        ("stage=import source={bad}/wide.npz", "task=gym"),
+        ("stage=import task=plate source={bad}/wide.npz", "task=gym"),
+        ("stage=rl learner=ppo learner.epoch=3", "did you mean learner.epochs?"),
+        ("steps=true", "not a switch"),
+        ("resume={bad}", "holds no run"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing(

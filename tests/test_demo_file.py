@@ -51,7 +51,7 @@ def test_the_layout_is_robomimics(tmp_path, write):
     first = toy_episode(4, success=True, terminated=True, driven=np.array([False, True, True, False]))
     write(tmp_path / "toy.hdf5", RECORD, [first, toy_episode(3, success=False), toy_episode(2, success=True)])
     with h5py.File(tmp_path / "toy.hdf5") as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         provenance = json.loads(file.attrs["provenance"])
         assert list(provenance["spaces"]["obs_shapes"]) == ["z", "a"]
         assert provenance["control_rate"] == 10 and "mujoco" in provenance["packages"]

@@ -1,11 +1,13 @@
-"""Checkpoints that earlier releases wrote still give what they gave then."""
+"""Files that earlier releases wrote still give what they gave then."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import result
 
 import pipeline
+from pipeline.data.hdf5 import read_demos
 
 FORMATS = Path(__file__).with_name("formats")
 OBS = np.array([[1, 0, 0.5], [0, -1, 3]])
@@ -16,3 +18,11 @@ def test_version_1_checkpoints():
     reward = pipeline.load_reward(FORMATS / "reward-1.pt")
     assert policy(OBS).ravel() == pytest.approx([0.5355882, 0.6761183])
     assert reward(OBS) == pytest.approx([0.5071451, 0.5565414])
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_demo_files(version, run_stage):
+    path = FORMATS / f"demos-{version}.hdf5"
+    (episode,) = read_demos(path).episodes
+    assert episode.actions.tolist() == [[1], [-2]] and episode.obs["state"].shape == (3, 3)
+    assert result(run_stage("stage=replay", "viewer=none", f"demos='{path}'"))["drift"] < 1e-6

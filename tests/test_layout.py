@@ -11,7 +11,7 @@ from pipeline.data.locations import demos_to_read
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import DEFAULT_TASK
 from pipeline.data.trajectory import Trajectory
-from pipeline.stages.inputs import load_lesson
+from pipeline.stages.lesson import load_lesson
 
 
 @pytest.mark.parametrize(("obstacle", "placed"), [(0, [True, True, False, False]), (1, [False] * 4)])
@@ -33,7 +33,7 @@ def test_the_plate_s_relative_readings_always_count(count, default_settings):
     lesson = load_lesson(default_settings("task"), None, None, count)
     shapes = lesson.probe.record.spaces.obs_shapes
     keys = np.repeat(list(shapes), [size for (size,) in shapes.values()])
-    ignored = set(keys[~lesson.ending.telling]) - {"hand_axes"}
+    ignored = set(keys[~lesson.tidied()[1].telling]) - {"hand_axes"}
     assert ignored == {"hand_position", "plate_position", "slot_position", "slot_normal"}
 
 
@@ -44,5 +44,6 @@ def test_an_odd_end_is_left_out_only_without_a_label(label, learned_from, defaul
     odd = replace(first, obs=first.obs | {"cracked": first.obs["cracked"] + 1}, success=label, outcome=None)
     write_demos(tmp_path / "demos.hdf5", file.record, [odd, *others])
     lesson = load_lesson(default_settings("task"), None, tmp_path / "demos.hdf5", None)
-    assert len(lesson.demos) == learned_from
-    assert not lesson.ending.reached(Trajectory.of(odd, file.record.spaces))[-1]
+    demos, ending = lesson.tidied()
+    assert len(demos) == learned_from
+    assert not ending.reached(Trajectory.of(odd, file.record.spaces))[-1]

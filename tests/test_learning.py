@@ -1,15 +1,15 @@
 """Every learner solves a tiny task, and none learns from the task's own verdict."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from conftest import result
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.data.ending import Ending, without_odd_ends
+from pipeline.data.ending import Ending, usual_ends
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task
@@ -28,10 +28,6 @@ QUICK = "stage=irl", "steps=1500", "episodes=2", "cloning.updates=50", "learner.
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
-
-
-def result(folder):
-    return json.loads((folder / "result.json").read_text())
 
 
 def weights(folder):
@@ -66,7 +62,7 @@ def test_cloning_finds_the_feedback_that_a_drifting_error_hides(default_settings
 
     def gain(memory):
         settings = default_settings("cloning", "cloning.updates=600", f"cloning.error_memory={memory}")
-        left, right = clone(demos, Ending.of(demos), settings, "cpu")[0](
+        left, right = clone(demos, Ending.of(demos), settings, "cpu")(
             torch.tensor([[-0.15], [0.15]])
         ).detach()
         return float(left - right) / 0.3
@@ -80,7 +76,7 @@ def test_a_clone_flips_a_switch_that_the_demonstrator_flips_after_a_wait(default
     obs = np.c_[np.r_[np.linspace(1, 0.1, 10), np.zeros(9)], np.arange(19) > 15]
     actions = np.where(np.arange(18) < 15, -1, 1)[:, None]
     demos = [Trajectory(np.float32(obs), np.float32(actions))] * 50
-    actor, _ = clone(demos, Ending.of(demos), default_settings("cloning", "cloning.updates=300"), "cpu")
+    actor = clone(demos, Ending.of(demos), default_settings("cloning", "cloning.updates=300"), "cpu")
     on_the_way, there = actor(torch.tensor([[0.5, 0], [0, 0]])).detach()
     assert on_the_way < -0.8
     assert there > 0.3
@@ -210,9 +206,7 @@ def test_a_quarter_spilled_is_not_an_arrival():
 def test_one_failure_among_the_demos_does_not_widen_the_goal():
     demos, _ = shipped_trajectories(DEFAULT_TASK)
     unfinished = Trajectory(demos[0].obs[:6], demos[0].actions[:5])
-    assert Ending.of(without_odd_ends([*demos, unfinished])).tolerance == pytest.approx(
-        Ending.of(demos).tolerance, rel=0.1
-    )
+    assert usual_ends([*demos, unfinished]).tolist() == [True] * 20 + [False]
 
 
 def test_a_single_walk_is_not_taken_for_a_goal():

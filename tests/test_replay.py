@@ -56,7 +56,7 @@ def test_windows_stay_inside_their_episode_as_the_ring_turns(episodes, n_step):
     batch = next(replay.batches(40, 0.25, n_step, 0.5, np.random.default_rng(0)))
     assert (batch.features[:, 0] == 0).sum() == 10
     for (number, time), action, reward, discount, after in zip(
-        *(part.tolist() for part in batch), strict=True
+        *(part.tolist() for part in batch[:5]), strict=True
     ):
         episode_length, ends = episodes[int(number)]
         length = min(n_step, episode_length - int(time))

@@ -22,7 +22,7 @@ from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.display import report_settings
-from pipeline.display.metrics import log_metrics
+from pipeline.display.metrics import metrics_log
 from pipeline.display.report import DemosUsed, Findings, write_report
 from pipeline.display.video import Shot, film
 from pipeline.envs.task import make
@@ -224,7 +224,9 @@ def test_metrics_can_be_read_while_training_goes_on(tmp_path):
             plotted.append([(event.step, event.value) for event in events.Scalars("value")])
 
     seen, plotted = [], []
-    log_metrics(RunFolder(tmp_path, ""), training(), tensorboard=True)
+    with metrics_log(RunFolder(tmp_path, ""), tensorboard=True) as log:
+        for row in training():
+            log(row)
     header = ["cloning_updates", "cloning_loss", "env_steps", "value"]
     rows = [header, ["5", "0.5", "", ""], ["", "", "10", "2.5"], ["", "", "20", "5.0"]]
     assert seen == [rows[:3], rows]

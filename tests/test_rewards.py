@@ -1,15 +1,15 @@
 """The published methods, and saved rewards: trained on, scored, and refused."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from conftest import result
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.data.ending import without_odd_ends
+from pipeline.data.ending import usual_ends
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task
@@ -22,10 +22,6 @@ from pipeline.training.ranking import area_under_curve
 
 SMALL = "episodes=40", "learner.hidden=32", "learner.warmup_updates=100", "learner.averaging_rate=0.05"
 BEGINNER = "cloning.updates=1", "cloning.lr=1e-9", "learner.cloning_weight=0", "learner.actor_lr=1e-3"
-
-
-def result(folder):
-    return json.loads((folder / "result.json").read_text())
 
 
 @pytest.fixture
@@ -47,7 +43,7 @@ def test_a_published_method_recovers_the_best_behaviour(method, learn_to_reach):
 
 def test_a_saved_reward_teaches_a_new_policy_without_demos(learn_to_reach, run_stage):
     path = learn_to_reach("steps=1500", "cloning.updates=200", "reward.hardening.updates=500") / "reward.pt"
-    folder = run_stage("stage=rl", f"reward.path='{path}'", "steps=3000", *SMALL)
+    folder = run_stage("stage=rl", "reward=frozen", f"reward.path='{path}'", "steps=3000", *SMALL)
     assert result(folder)["success_rate"] == 1
     assert result(folder)["mean_return"] > 15
 
@@ -68,7 +64,8 @@ def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_
     assert reward(obs)[-1] > 10 * reward(obs)[0]
 
     tuned = run_stage(
-        "stage=rl", f"reward.path='{path}'", f"policy='{path.with_name('policy.pt')}'", "task.variant=true",
+        "stage=rl", "reward=frozen", f"reward.path='{path}'",
+        f"policy='{path.with_name('policy.pt')}'", "task.variant=true",
         "steps=500", "episodes=2", "report.enabled=true",
     )  # fmt: skip
     assert "given policy" in result(tuned)["compared"]
@@ -103,10 +100,9 @@ def test_five_failures_among_twenty_demos_are_left_out():
     file = read_demos(demos_to_read(None, DEFAULT_TASK))
     demos = [Trajectory.of(episode, file.record.spaces) for episode in file.kept]
     given_up = [replace(demo, obs=demo.obs[:13], actions=demo.actions[:12]) for demo in demos[:5]]
-    assert len(without_odd_ends(demos)) == 20
-    kept = set(map(id, without_odd_ends(given_up + demos[5:])))
-    assert len(kept) >= 14
-    assert kept.isdisjoint(map(id, given_up))
+    assert usual_ends(demos).all()
+    kept = usual_ends(given_up + demos[5:])
+    assert kept.sum() >= 14 and not kept[:5].any()
 
 
 def test_area_under_curve_by_hand():
@@ -119,8 +115,8 @@ def test_area_under_curve_by_hand():
     [
         (["stage=irl", "reward=airl"], "add learner=sac"),
         (["stage=irl", "reward=frozen", "reward.path=r.pt"], "for stage=rl and stage=eval"),
-        (["stage=rl"], "reward.path"),
-        (["stage=rl", "reward=gail"], "takes reward=frozen"),
+        (["stage=rl", "reward=frozen"], "reward.path"),
+        (["stage=rl", "reward=gail"], "or reward=frozen"),
         (["stage=eval"], "needs policy="),
         (
             ["stage=eval", "reward=frozen", "reward.path=r.pt", "demonstrator=keyboard"],

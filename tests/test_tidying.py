@@ -12,7 +12,7 @@ from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK
 from pipeline.data.tidying import sped_up, without_pauses
 from pipeline.data.trajectory import Trajectory
-from pipeline.stages.inputs import load_lesson
+from pipeline.stages.lesson import load_lesson
 from pipeline.training.offline import clone
 
 
@@ -54,7 +54,7 @@ def test_the_horizon_grows_to_fit_demos_that_cannot_be_sped_up(default_settings,
     write_demos(tmp_path / "long.hdf5", file.record, [long, replace(episode, success=False)])
     lesson = load_lesson(default_settings("task"), None, tmp_path / "long.hdf5", None)
     assert lesson.probe.horizon == 125
-    assert {len(demo) for demo in lesson.demos} == {100}  # The failed attempt is left out.
+    assert {len(demo) for demo in lesson.tidied()[0]} == {100}  # The failed attempt is left out.
 
 
 def clone_one(demo, settings, given=None):

@@ -2,7 +2,7 @@
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete, MultiBinary
 
 from pipeline.data.hdf5 import write_demos
 from pipeline.envs.task import make
@@ -15,20 +15,33 @@ class Reach(gymnasium.Env):
     observation_space = Box(-np.inf, np.inf, (1,))
     action_space = Box(0, 4, (1,))
 
-    def __init__(self, ends_at_goal=False):
-        self.ends_at_goal = ends_at_goal
+    def __init__(
+        self, ends_at_goal=False, discrete=False, unbounded=False, drawn=False, start=None, dense=False
+    ):
+        self.ends_at_goal, self.drawn, self.start, self.dense = ends_at_goal, drawn, start, dense
+        if discrete:
+            self.action_space = Discrete(5)
+        if unbounded:
+            self.action_space = Box(-np.inf, np.inf, (1,))
+        if drawn:
+            self.observation_space = Box(0, 255, (16, 24), np.uint8)
+
+    def _obs(self):
+        if self.drawn:
+            return np.tile(np.uint8(255 * (np.linspace(-1.2, 1.2, 24) < self.place)), (16, 1))
+        return np.float32([self.place])
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.place = self.np_random.uniform(0.5, 1) * self.np_random.choice([-1, 1])
-        return np.float32([self.place]), {}
+        self.place = self.start or self.np_random.uniform(0.5, 1) * self.np_random.choice([-1, 1])
+        return self._obs(), {}
 
     def step(self, action):
-        self.place += 0.1 * (float(action[0]) - 2)
+        self.place += 0.1 * (float(np.ravel(action)[0]) - 2)
         there = abs(self.place) < 0.1
         return (
-            np.float32([self.place]),
-            float(there),
+            self._obs(),
+            float(there) - self.dense * abs(self.place),
             there and self.ends_at_goal,
             False,
             {"is_success": there},
@@ -56,6 +69,7 @@ class Cruise(gymnasium.Env):
 
 
 gymnasium.register("Reach-v0", Reach, max_episode_steps=20)
+gymnasium.register("Unsupported-v0", lambda: type("Keys", (Cruise,), {"action_space": MultiBinary(2)})())
 gymnasium.register("Cruise-v0", Cruise, max_episode_steps=20)
 
 

@@ -42,8 +42,9 @@ def train(job: Job, watcher: Watcher) -> None:
     from pipeline.learners.bc import Cloning
     from pipeline.learners.policies import TrainedPolicy
     from pipeline.stages import irl
+    from pipeline.training.off_policy import OffPolicyLoop
 
-    real_load, real_update, real_train = irl.load_lesson, Cloning.update, irl.train
+    real_load, real_update, real_train = irl.load_lesson, Cloning.update, OffPolicyLoop.run
     lessons, updates = [], count(1)
 
     def watched_update(cloning: Any, progress: float) -> float:
@@ -55,17 +56,17 @@ def train(job: Job, watcher: Watcher) -> None:
         lessons.append(real_load(*arguments))
         return lessons[0]
 
-    def watched_train(probe: Any, learner: Any, *rest: Any) -> Iterator[dict[str, float]]:
+    def watched_train(loop: Any) -> Iterator[dict[str, float]]:
         def policy() -> Act:
-            return TrainedPolicy(learner.averaged_actor, probe.record.spaces).act
+            return TrainedPolicy(loop.learner.result, lessons[0].record.spaces).act
 
         watcher.see(policy, now=True)
-        for row in real_train(probe, learner, *rest):
+        for row in real_train(loop):
             yield row
-            watcher.see(policy, env_steps=row["env_steps"], now=True)
+            watcher.see(policy, env_steps=loop.used, now=True)
         raise Finished  # The stage's own evaluation is not needed.
 
-    irl.load_lesson, Cloning.update, irl.train = noted_lesson, watched_update, watched_train
+    irl.load_lesson, Cloning.update, OffPolicyLoop.run = noted_lesson, watched_update, watched_train
     with TemporaryDirectory() as out:
         choices = {"task": job.task, "seed": job.seed, "demos": job.demos, "out": out, "device": "cpu"}
         sys.argv[1:] = ["stage=irl", *(f"{name}={value}" for name, value in (choices | job.settings).items())]

@@ -1,6 +1,6 @@
 _target_: pipeline.learners.bc.CloningSettings
 hidden: 128 # Width of the actor's two hidden layers.
-updates: 1500
+updates: 1500 # 0 starts IRL from a random policy.
 batch_size: 128
 lr: 4e-3 # Falls to zero over the updates.
 weight_decay: 0.1

@@ -7,6 +7,8 @@ demonstrator: ${demonstrator}
 cloning: ${cloning}
 learner: ${learner}
 reward: ${reward}
+terms: ${shaping.terms}
+curiosity: ${curiosity}
 training: ${training}
 steps: ${steps}
 episodes: ${episodes}

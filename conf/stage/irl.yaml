@@ -6,6 +6,8 @@ policy: ${policy}
 cloning: ${cloning}
 learner: ${learner}
 reward: ${reward}
+terms: ${shaping.terms}
+curiosity: ${curiosity}
 training: ${training}
 steps: ${steps}
 episodes: ${episodes}

@@ -1,12 +1,14 @@
 # @package _global_
 defaults:
   - override /learner: sac
-  - override /reward: frozen
+  - override /reward: task
 
 stage:
   _target_: pipeline.stages.rl.run
   task: ${task}
   reward: ${reward}
+  terms: ${shaping.terms}
+  curiosity: ${curiosity}
   demos: ${demos}
   max_demos: ${max_demos}
   policy: ${policy}
@@ -20,11 +22,3 @@ stage:
   report: ${report}
 
 steps: 100000
-learner: # A beginner has no good start to be held near, and further to go.
-  actor_lr: ${if_set:${policy},2e-4,1e-3}
-  cloning_weight: ${if_set:${policy},0.2,0}
-  feature_penalty: 0
-training:
-  most_noise: 0
-  jump_chance: 0.02
-  shaping: 1

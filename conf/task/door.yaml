@@ -1,5 +1,13 @@
+# @package _global_
 # Unlatch and open a door with gymnasium-robotics' Adroit hand. Success at any step counts.
-defaults: [auto, _self_]
-name: door
-id: AdroitHandDoor-v1
-horizon: 300
+defaults:
+  - auto@task
+  - _self_
+  - override /cloning: plain
+  - override /training: long
+
+steps: 200000
+task:
+  name: door
+  id: AdroitHandDoor-v1
+  horizon: 300

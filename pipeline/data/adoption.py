@@ -88,9 +88,7 @@ class Adoption:
                 spaces.count_out_of_bounds(fitted.actions)
             )
             if reference:
-                longer = (
-                    f"episodes are longer than the task's {reference.horizon} steps (task.horizon)"
-                )
+                longer = f"episodes are longer than the task's {reference.horizon} steps (task.horizon)"
                 tally[longer] += len(fitted) > reference.horizon
             yield fitted
         self.notes += [f"{count} {what}" for what, count in tally.items() if count]
@@ -149,7 +147,7 @@ class Adoption:
         odd = np.flatnonzero(np.median(_oddness(starts, ours), 0) > _ODD_START)
         if odd.size:
             shown = ", ".join(
-                f"number {column} at {np.median(starts[:, column]):.3g} and not {np.median(ours[:, column]):.3g}"
+                f"number {column} at {np.median(starts[:, column]):.3g}, not {np.median(ours[:, column]):.3g}"
                 for column in odd[:3]
             )
             self.notes.append(

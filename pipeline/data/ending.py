@@ -12,7 +12,7 @@ from pipeline.data.trajectory import MIN_OBS_SCALE, Trajectory, obs_scale
 _LAST_FRAMES = 3
 _FEWEST_TO_OUTVOTE = 10  # Demos needed before an odd end can be told from an ordinary one.
 _USUAL_SHARE, _ODD = 70, 9  # An end is odd this many times further out than that percentile.
-_TOLERANCE = 6  # Deviations of the demos' ends.
+_TOLERANCE, _CLOSE_TOLERANCE = 6, 2  # Deviations of the demos' ends. A few numbers can be held to less.
 # These are in units of a feature's deviation over whole demos.
 _LEAST_SCALE, _LEAST_TOLERANCE, _NARROW, _FAR = 0.1, 0.35, 0.5, 15
 
@@ -26,6 +26,8 @@ class Ending:
     """Each number's deviation over whole episodes."""
     telling: Array
     """The numbers that say how the task is going, and not just where its target stands."""
+    deciding: Array
+    """Those of them that say whether the goal is reached."""
     is_goal: bool
     """Whether the demos close in on their end, as placing does and walking does not."""
     terminates: bool
@@ -40,19 +42,22 @@ class Ending:
             unseen = np.maximum(layout.start_spread**2 - spread**2, 0)
             spread, telling = np.sqrt(spread**2 + unseen / (len(demos) + 1)), ~layout.placed
         ends = np.concatenate([demo.obs[-_LAST_FRAMES:] for demo in demos])
+        few = layout.deciding if layout else None
+        tolerance = _TOLERANCE if few is None else _CLOSE_TOLERANCE
         return cls(
             mean=ends.mean(0),
             scale=np.maximum(ends.std(0), _LEAST_SCALE * spread),
-            tolerance=np.maximum(_TOLERANCE * ends.std(0), _LEAST_TOLERANCE * spread),
+            tolerance=np.maximum(tolerance * ends.std(0), _LEAST_TOLERANCE * spread),
             spread=spread,
             telling=telling,
-            is_goal=is_goal,
+            deciding=telling if few is None else few,
+            is_goal=is_goal or few is not None,
             terminates=all(demo.terminated for demo in demos),
         )
 
     def reached(self, trajectory: Trajectory) -> Array:
         """For each state, whether there is a goal and every telling number is about where demos leave it."""
-        near = (np.abs(trajectory.obs - self.mean) < self.tolerance)[:, self.telling].all(1)
+        near = (np.abs(trajectory.obs - self.mean) < self.tolerance)[:, self.deciding].all(1)
         if self.terminates:  # Or hovering just short of the end would pass for reaching it.
             near[:-1], near[-1] = False, near[-1] and trajectory.terminated
         reached: Array = self.is_goal & near

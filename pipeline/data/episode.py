@@ -8,6 +8,8 @@ from pipeline.arrays import Array, Obs
 from pipeline.data.frames import first_rows
 from pipeline.data.spaces import Spaces
 
+BLEW_UP = "simulation blew up"
+
 
 @dataclass(frozen=True)
 class Episode:
@@ -40,6 +42,11 @@ class Episode:
         return len(self.actions)
 
     @property
+    def blew_up(self) -> bool:
+        """MuJoCo starts again by itself when that happens, so the last step is not a real one."""
+        return self.outcome == BLEW_UP
+
+    @property
     def final_seen(self) -> bool:
         """Whether the observation after the last action is known."""
         return all(len(values) != len(self) for values in self.obs.values())
@@ -48,7 +55,7 @@ class Episode:
         """Without a last action whose result is not known."""
         if self.final_seen:
             return self
-        columns = {name: getattr(self, name) for name in ("actions", "rewards", "states", "driven")}
+        columns = {name: getattr(self, name) for name in ("actions", "rewards", "states", "driven", "earned")}
         shorter = {
             name: first_rows(rows, len(self) - 1) for name, rows in columns.items() if rows is not None
         }

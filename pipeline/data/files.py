@@ -59,33 +59,26 @@ def damage_named(path: Path) -> Iterator[None]:
 
 @contextmanager
 def written_aside(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path`, whole and synced, if the block succeeds."""
-    scratch = _scratch_for(path)
+    """Yield a scratch path that replaces `path`, whole and synced, if the block succeeds.
+
+    The block may make it a folder, if `path` is new.
+    """
+    made = [parent for parent in path.parents if not parent.exists()]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
+        for written in filter(Path.is_file, (scratch, *scratch.rglob("*"))):
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())
         scratch.replace(path)
         sync_folder(path.parent)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-@contextmanager
-def folder_written_aside(path: Path) -> Iterator[Path]:
-    """The same for a new folder."""
-    scratch = _scratch_for(path)
-    scratch.mkdir()
-    try:
-        yield scratch
-        scratch.rename(path)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _scratch_for(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    except BaseException:
+        shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            for parent in made:
+                parent.rmdir()
+        raise
 
 
 def remove_scratch(path: Path) -> None:

@@ -58,7 +58,7 @@ def read_array(dataset: h5py.Dataset, path: Path) -> Any:
         return Frames(dataset.shape, read)
     if dataset.nbytes > MOST_ARRAY_BYTES:
         raise InputError(f"{path}: {dataset.name} is larger than the limit of {MOST_ARRAY_BYTES >> 30} GiB")
-    if h5py.check_vlen_dtype(dataset.dtype) not in (None, str, bytes):
+    if isinstance(h5py.check_vlen_dtype(dataset.dtype), np.dtype):
         raise InputError(f"{path}: {dataset.name} is ragged: its rows differ in length")
     return np.asarray(dataset[()])
 

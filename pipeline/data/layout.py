@@ -21,6 +21,8 @@ class Layout:
     """Each number's deviation over starts."""
     placed: Array
     """Whether it follows where the target stands, while other numbers are relative to the target."""
+    deciding: Array | None = None
+    """Where a goal is known to exist, the few numbers that say whether it is reached."""
 
     @classmethod
     def of(cls, spaces: Spaces, starts: Array, demos: list[Trajectory]) -> "Layout":
@@ -28,7 +30,8 @@ class Layout:
         scenery is relative to it. Any other is placed if those two kinds, and only both, explain it.
         """
         if spaces.goal_gap:
-            return cls(starts.std(0), _following_the_goal(spaces, demos))
+            gap = np.arange(spaces.obs_size) >= spaces.obs_size - spaces.widths[-1]
+            return cls(starts.std(0), _following_the_goal(spaces, demos), gap)
         sizes = spaces.widths
         key_of = np.repeat(np.arange(len(sizes)), sizes)
 

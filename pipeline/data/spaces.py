@@ -44,6 +44,12 @@ class Spaces:
         return [*(sizes | self.categories).values(), *gap]
 
     @property
+    def one_hot(self) -> Array:
+        """For each number of a flattened observation, whether it is part of a discrete key."""
+        discrete = [key in self.categories for key in self.obs_shapes if key not in self.images]
+        return np.repeat(np.array(discrete + [False] * self.goal_gap, bool), self.widths)
+
+    @property
     def obs_size(self) -> int:
         return sum(self.widths)
 
@@ -97,7 +103,7 @@ class Spaces:
     def leading_axes(self, obs: Obs) -> tuple[int, ...]:
         """() for one observation, (n,) for n of them, and so on."""
         key, shape = next(iter(self.obs_shapes.items()))
-        leading = obs[key].shape[: obs[key].ndim - len(shape)] if key in obs else ()
+        leading = obs[key].shape[: len(obs[key].shape) - len(shape)] if key in obs else ()
         for key, shape in self.obs_shapes.items():
             if key not in obs or obs[key].shape != (*leading, *shape):
                 raise ValueError(f"the observation needs {key!r} of shape {shape}")

@@ -26,14 +26,26 @@ class Trajectory:
     """As in `Episode`."""
     final_seen: bool = True
     """If not, the last row of `obs` only repeats the one before."""
+    earned: Array | None = None
+    """As in `Episode`. In IRL, it holds the user's shaping terms alone."""
+    pictures: tuple[Array, ...] = ()
+    """Only for a learner that reads them by itself."""
 
     @classmethod
-    def of(cls, episode: Episode, spaces: Spaces, sensed: Array | None = None) -> "Trajectory":
+    def of(
+        cls, episode: Episode, spaces: Spaces, sensed: Array | None = None, with_pictures: bool = False
+    ) -> "Trajectory":
         """`sensed` is the observations, if they are to be more than flattened."""
         obs = spaces.flatten(episode.obs) if sensed is None else sensed
         rows = obs if episode.final_seen else np.r_[obs, obs[-1:]]
         return cls(
-            rows, spaces.to_unit(episode.actions), episode.terminated, episode.driven, episode.final_seen
+            rows,
+            spaces.to_unit(episode.actions),
+            episode.terminated,
+            episode.driven,
+            episode.final_seen,
+            episode.earned,
+            tuple(episode.obs[key] for key in spaces.images if with_pictures),
         )
 
     def transitions(self) -> "Trajectory":

@@ -1,6 +1,7 @@
 """Write a run's metrics down as they arrive."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 from pipeline.run_folder import RunFolder
 
@@ -12,20 +13,24 @@ CLOCKS = {
 """The columns that others are plotted against, in words. Each row has one."""
 
 
-def log_metrics(folder: RunFolder, rows: Iterable[Mapping[str, float]], tensorboard: bool) -> None:
+@contextmanager
+def metrics_log(folder: RunFolder, tensorboard: bool) -> Iterator[Callable[[Mapping[str, float]], None]]:
+    """Yield a function that logs a row."""
     if not tensorboard:
-        for row in rows:
-            folder.add_metrics(row)
+        yield folder.add_metrics
         return
     from torch.utils.tensorboard import SummaryWriter  # An optional extra.
 
     with SummaryWriter(str(folder.path / "tensorboard")) as writer:
-        for row in rows:
+
+        def log(row: Mapping[str, float]) -> None:
             folder.add_metrics(row)
             clock = clock_of(row)
             for name in row.keys() - {clock}:
                 writer.add_scalar(name, row[name], row[clock])
             writer.flush()
+
+        yield log
 
 
 def clock_of(row: Mapping[str, float]) -> str:

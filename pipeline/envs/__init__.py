@@ -13,3 +13,5 @@ for _env_id, _name in ARM_TASKS.items():
         max_episode_steps=HORIZONS[_name],
         kwargs={"task": _name},
     )
+gymnasium.register("Maze-v0", entry_point="pipeline.envs.grid:Maze", max_episode_steps=200)
+gymnasium.register("Bandit-v0", entry_point="pipeline.envs.grid:Bandit", max_episode_steps=1)

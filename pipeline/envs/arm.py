@@ -48,7 +48,7 @@ class ArmSimulation(ABC):
     def __init__(self, spec: mujoco.MjSpec, count: int, threads: int) -> None:
         self.model = spec.compile()
         self.batch = Batch(self.model, count, threads)
-        self.qpos = self.batch.bind("qpos")
+        self.qpos, self._time = self.batch.bind("qpos"), self.batch.bind("time")
         self.hand_pos, self.hand_rot = self.site_pose("hand")
         self._joint_targets = self.batch.bind("userdata")[:, _ARM]
         self._hand_body = self.model.body(scene.HAND_BODY).id
@@ -68,8 +68,9 @@ class ArmSimulation(ABC):
             self._place_objects(row, rng)
         self.refresh(rows)
 
-    def step(self, actions: Array) -> None:
-        """Advance every copy by one control period."""
+    def step(self, actions: Array) -> Array:
+        """Advance every copy by one control period. Returns the copies that blew up, which MuJoCo resets."""
+        due = self._time + CONTROL_PERIOD
         actions = _clip(actions, -1, 1)
         # Setting out from the last target stops a load from sagging further at every step.
         joints = _clip(self._joint_targets, self.qpos[:, _ARM] - _SLACK, self.qpos[:, _ARM] + _SLACK)
@@ -84,6 +85,8 @@ class ArmSimulation(ABC):
             self.batch.rollout(len(self._sweep), self._controls, record=self.substep_records)
         )
         self.refresh()
+        blew_up: Array = np.abs(self._time - due).ravel() > 1e-4
+        return blew_up
 
     def refresh(self, rows: Array | None = None) -> None:
         """Bring poses up to date with the state."""

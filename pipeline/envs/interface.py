@@ -85,11 +85,11 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         if actions.shape != self.action_space.shape or not np.isfinite(actions).all():
             raise ValueError(f"actions must be finite numbers of shape {self.action_space.shape}")
         ended = np.flatnonzero(self._elapsed >= self.horizon)
-        self.simulation.step(actions)
+        blew_up = self.simulation.step(actions)
         self._elapsed += 1
         if ended.size and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self._restart(ended)
-        info = self._info()
+        info = self._info() | ({"blew_up": blew_up, "_blew_up": blew_up} if blew_up.any() else {})
         reward = info["is_success"].astype(float)
         return (
             self.observe(),

@@ -31,6 +31,11 @@ class TaskEnvs:
     simulation: ArmSimulation | None
     """The physics of one of our own tasks."""
 
+    @property
+    def unwrapped(self) -> Any:
+        """The first environment, if it is one of Gymnasium's."""
+        return None if self.simulation else self.vector.unwrapped.envs[0].unwrapped  # type: ignore[attr-defined]
+
     def starts(self, seeds: Iterable[int]) -> Obs:
         """First observations, which cost no steps."""
         rows = [named_parts(self.vector.reset(seed=seed)[0]) for seed in seeds]
@@ -64,11 +69,13 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
         setting = "variant" if task.variant else "cameras"
         raise InputError(f"{task.id} has no {setting}: task.{setting} is for plate and pour")
     theirs = SyncVectorEnv([lambda: _make_one(task)] * count, autoreset_mode=AutoresetMode.DISABLED)
-    spec = theirs.envs[0].spec
+    horizon = theirs.envs[0].has_wrapper_attr("_max_episode_steps") and theirs.envs[0].get_wrapper_attr(
+        "_max_episode_steps"
+    )
     record = TaskRecord(task, _spaces(task, theirs), None, theirs.metadata.get("render_fps"))
-    if not spec or not spec.max_episode_steps:
+    if not horizon:
         raise InputError(f"{task.id} has no time limit: give one with task.horizon=<steps>")
-    return TaskEnvs(theirs, record, spec.max_episode_steps, None)
+    return TaskEnvs(theirs, record, horizon, None)
 
 
 def registered_spec(task: Task) -> EnvSpec:

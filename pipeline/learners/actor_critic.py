@@ -1,15 +1,17 @@
 """What DDPG and SAC share: critics with targets, and an actor held near the policy that it starts from."""
 
 import copy
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Annotated
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.data.spaces import Spaces
+from pipeline.learners.base import NeuralMethod, OffPolicyLearner
 from pipeline.nets.mlp import Actor, Critics
 from pipeline.nets.optimiser import Optimiser
 from pipeline.nets.perceptron import Perceptron
@@ -18,7 +20,7 @@ from pipeline.settings import Share, Width
 
 
 @dataclass(frozen=True)
-class LearnerSettings(ABC):
+class LearnerSettings(NeuralMethod):
     """conf/learner/ddpg.yaml explains each."""
 
     hidden: Width
@@ -35,13 +37,24 @@ class LearnerSettings(ABC):
     feature_penalty: NonNegativeFloat
     averaging_rate: Annotated[float, Field(gt=0, le=1)]
 
+    @classmethod
+    def fits(cls, spaces: Spaces, raw_pictures: bool) -> bool:
+        return not spaces.choices and not raw_pictures
+
+    def starting(self, trained: bool, scarcity: float = 1.0) -> Self:
+        if not trained:
+            return replace(self, cloning_weight=0)
+        return replace(self, anchor_rate=min(self.anchor_rate * scarcity, 1))
+
     @abstractmethod
     def build(self, actor: Actor) -> "ActorCritic":
         """A learner that trains this actor in place."""
 
 
-class ActorCritic(ABC):
+class ActorCritic(OffPolicyLearner):
     """`actor` is trained and explores. `averaged_actor` follows it slowly, and is the result."""
+
+    actor: Actor
 
     def __init__(self, actor: Actor, settings: LearnerSettings, *beside_actor: Perceptron) -> None:
         self.actor, self._settings = actor, settings
@@ -58,25 +71,30 @@ class ActorCritic(ABC):
         self._follow(self._anchor.body, actor.body, settings.anchor_rate)
         self._follow(self._target_critics.body, self.critics.body, settings.target_rate)
         self._updates = 0
-        self.rate_share = 1.0
-        """Of the full learning rates. Exploration that is meant to die down follows it."""
+
+    @property
+    def result(self) -> Actor:
+        return self.averaged_actor
 
     @property
     def warmed_up(self) -> bool:
         return self._updates > self._settings.warmup_updates
-
-    @abstractmethod
-    def explore(self, features: Tensor) -> Tensor:
-        """The actions to try, before any noise of the training loop's."""
 
     def update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         """One step of the critics, and now and then of the actor. Rates fall in the second half."""
         self.rate_share = rate_share = min(1.0, 2.1 - 2 * progress)
         self._updates += 1
         with torch.no_grad():
-            target = torch.addcmul(batch.reward, batch.discount, self._next_value(batch.next_features))
+            target = batch.target(self._next_value(batch.next_features))
         values = self.critics.forward(batch.features, batch.action)
-        critic_loss = functional.mse_loss(values, target.expand_as(values))
+        figures = {"value": target.mean()}
+        if batch.weights is None:
+            critic_loss = functional.mse_loss(values, target.expand_as(values))
+        else:
+            critic_loss, figures["errors"] = (
+                batch.mean((values - target).square()),
+                values.detach()[0] - target,
+            )
         self._critic_optimiser.minimise(critic_loss, rate_share)
 
         if self._updates % self._settings.actor_delay == 0:
@@ -84,7 +102,7 @@ class ActorCritic(ABC):
                 self._actor_optimiser.minimise(self._actor_loss(batch.features), rate_share)
             for follower, leader, rate in self._followers:
                 follower.lerp_(leader, rate)
-        return {"critic_loss": critic_loss.detach(), "value": target.mean()}
+        return {"critic_loss": critic_loss.detach()} | figures
 
     @abstractmethod
     def _next_value(self, features: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """Behavioural cloning that allows for a demonstrator whose errors drift."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -49,6 +48,8 @@ class Cloning:
     action and memory m, this minimises (e[t] - m e[t-1])^2 / (1 - m^2): the error that is new at t.
     """
 
+    unchanging = "_chances", "_weights", "_features", "_actions", "_memory"
+
     def __init__(self, actor: Actor, demos: list[Trajectory], settings: CloningSettings) -> None:
         self._actor, self._settings = actor, settings
         self._optimiser = Optimiser(
@@ -82,11 +83,12 @@ class Cloning:
         self._features = torch.cat([actor.encoder.along(demo.obs[:-1])[demo.taught] for demo in demos])
         self._actions = torch.as_tensor(actions, device=actor.device)
         self._memory = torch.as_tensor(memory, dtype=torch.float32, device=actor.device)
-        self._batches = self._draw()
+        self._batches: list[tuple[Tensor, ...]] = []
 
     def update(self, progress: float) -> float:
         """One batch, at a rate that falls to zero as `progress` reaches 1. Returns the loss."""
-        self._optimiser.minimise(loss := self._loss(*next(self._batches)), 1 - progress)
+        self._batches = self._batches or self._draw()
+        self._optimiser.minimise(loss := self._loss(*self._batches.pop(0)), 1 - progress)
         return float(loss.detach())
 
     def _loss(self, features: Tensor, actions: Tensor, weights: Tensor, memory: Tensor) -> Tensor:
@@ -104,19 +106,18 @@ class Cloning:
         nats: Tensor = -(logits[: len(now)].log_softmax(1) - errors / (2 * _MODE_SPREAD**2)).logsumexp(1)
         return nats.mean() * 2 * _MODE_SPREAD**2 / actions.shape[2]
 
-    def _draw(self) -> Iterator[tuple[Tensor, ...]]:
-        """Endless batches of steps, each beside the step before it and with the same input noise."""
+    def _draw(self) -> list[tuple[Tensor, ...]]:
+        """Some batches of steps, each beside the step before it and with the same input noise."""
         size = self._settings.batch_size
         count = max(_ROWS_AT_ONCE // size, 1)
-        while True:
-            rows = torch.multinomial(self._chances, count * size, replacement=True).view(count, size)
-            pairs = torch.stack([rows, rows - 1], 1) % len(self._chances)
-            features = functional.embedding(pairs, self._features)
-            features.add_(torch.randn_like(features[:, :1]), alpha=self._settings.input_noise)
-            yield from zip(
-                features.flatten(1, 2),
-                functional.embedding(pairs, self._actions),
-                functional.embedding(rows, self._weights),
-                functional.embedding(rows, self._memory),
-                strict=True,
-            )
+        rows = torch.multinomial(self._chances, count * size, replacement=True).view(count, size)
+        pairs = torch.stack([rows, rows - 1], 1) % len(self._chances)
+        features = functional.embedding(pairs, self._features)
+        features.add_(torch.randn_like(features[:, :1]), alpha=self._settings.input_noise)
+        columns = (
+            features.flatten(1, 2),
+            functional.embedding(pairs, self._actions),
+            functional.embedding(rows, self._weights),
+            functional.embedding(rows, self._memory),
+        )
+        return list(zip(*columns, strict=True))

@@ -11,6 +11,8 @@ from pipeline.nets.mlp import Actor
 
 @dataclass(frozen=True)
 class DdpgSettings(LearnerSettings):
+    names = ("ddpg",)
+
     def build(self, actor: Actor) -> "Ddpg":
         return Ddpg(actor, self)
 
@@ -21,7 +23,7 @@ class Ddpg(ActorCritic):
         self._target_actor = copy.deepcopy(actor)
         self._follow(self._target_actor.body, actor.body, settings.target_rate)
 
-    def explore(self, features: Tensor) -> Tensor:
+    def explore(self, features: Tensor, *pictures: Tensor) -> Tensor:
         return self.actor.head(features)
 
     def _next_value(self, features: Tensor) -> Tensor:

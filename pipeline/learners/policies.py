@@ -8,7 +8,8 @@ from pydantic import NonNegativeFloat
 
 from pipeline.arrays import Array, Obs
 from pipeline.data.spaces import Spaces
-from pipeline.learners.actor_critic import ActorCritic
+from pipeline.errors import InputError
+from pipeline.learners.base import Learner
 from pipeline.nets.eyes import sense
 from pipeline.nets.frozen import FrozenPolicy
 from pipeline.nets.mlp import PolicyNet
@@ -42,31 +43,57 @@ class Exploration:
     jump_chance: Share
 
 
-class ExploringPolicy(Policy):
-    """The learner as it learns, plus time-correlated noise and rare jumps, at their own level in each row."""
+class LearningPolicy(Policy):
+    """The learner as it learns."""
 
-    def __init__(
-        self, learner: ActorCritic, spaces: Spaces, rows: int, settings: Exploration, rng: np.random.Generator
-    ) -> None:
-        self._learner, self._spaces, self._rng, self._memory = learner, spaces, rng, settings.noise_memory
-        self._levels = np.linspace(settings.most_noise, settings.least_noise, rows)[:, None]
-        self._jump_chances = np.linspace(settings.jump_chance, 0, rows)[:, None]
-        self._noise = rng.normal(size=(rows, spaces.action_size))
-        self._jumps = np.full_like(self._noise, np.nan)
+    def __init__(self, learner: Learner, spaces: Spaces) -> None:
+        self._learner, self._spaces = learner, spaces
         self._recall = Recall(learner.actor.encoder.history)
+        self.numbers = self.drawn = np.empty(0)
+        """What it last gave its encoder, and the actions that it then drew."""
 
     def begin(self, row: int, seed: int) -> None:
         self._recall.forget(row)
 
     @torch.no_grad()
     def act(self, obs: Obs) -> Array:
+        actor = self._learner.actor
+        self.numbers = self._recall(sense(obs, self._spaces, actor.encoder.eyes))
+        features = actor.encoder(torch.as_tensor(self.numbers, device=actor.device))
+        keys = self._spaces.images if actor.reads_pictures else ()
+        pictures = (torch.as_tensor(obs[key], device=actor.device) for key in keys)
+        self.drawn = self._learner.explore(features, *pictures).cpu().numpy()
+        if not np.isfinite(self.drawn).all():
+            raise InputError("training diverged: try lower learning rates")
+        return self._spaces.from_unit(self._disturbed(self.drawn).clip(-1, 1))
+
+    def peek(self, obs: Obs) -> Array:
+        """What it would give its encoder next."""
+        return self._recall.peek(sense(obs, self._spaces, self._learner.actor.encoder.eyes))
+
+    def _disturbed(self, unit: Array) -> Array:
+        return unit
+
+
+class ExploringPolicy(LearningPolicy):
+    """Adds time-correlated noise and rare jumps to continuous actions, at their own level in each row."""
+
+    def __init__(
+        self, learner: Learner, spaces: Spaces, rows: int, settings: Exploration, rng: np.random.Generator
+    ) -> None:
+        super().__init__(learner, spaces)
+        self._rng, self._memory = rng, settings.noise_memory
+        self._levels = np.linspace(settings.most_noise, settings.least_noise, rows)[:, None]
+        self._jump_chances = np.linspace(settings.jump_chance, 0, rows)[:, None]
+        self._noise = rng.normal(size=(rows, spaces.action_size))
+        self._jumps = np.full_like(self._noise, np.nan)
+
+    def _disturbed(self, unit: Array) -> Array:
+        if self._spaces.choices:
+            return unit
         shape = self._noise.shape
         self._noise = self._memory * self._noise + np.sqrt(1 - self._memory**2) * self._rng.normal(size=shape)
-        actor = self._learner.actor
-        numbers = self._recall(sense(obs, self._spaces, actor.encoder.eyes))
-        features = actor.encoder(torch.as_tensor(numbers, device=actor.device))
-        unit = self._learner.explore(features).cpu().numpy() + self._levels * self._noise
         self._jumps[self._rng.random(shape) < 1 / _JUMP_STEPS] = np.nan
         starting = self._rng.random(shape) < self._jump_chances * self._learner.rate_share
         self._jumps[starting] = self._rng.uniform(-1, 1, starting.sum())
-        return self._spaces.from_unit(np.where(np.isnan(self._jumps), unit, self._jumps).clip(-1, 1))
+        return np.where(np.isnan(self._jumps), unit + self._levels * self._noise, self._jumps)

@@ -19,6 +19,7 @@ _EDGE = 1 - 1e-3  # A demo's action on the very bound has no density.
 
 @dataclass(frozen=True)
 class SacSettings(LearnerSettings):
+    names = ("sac",)
     temperature: PositiveFloat
     temperature_rate: NonNegativeFloat
     target_entropy: float
@@ -36,7 +37,7 @@ class Sac(ActorCritic):
         self.temperature, self._temperature_rate = settings.temperature, settings.temperature_rate
         self._target_entropy = settings.target_entropy
 
-    def explore(self, features: Tensor) -> Tensor:
+    def explore(self, features: Tensor, *pictures: Tensor) -> Tensor:
         return self._sample(features)[1]
 
     def log_density(self, features: Tensor, action: Tensor) -> Tensor:

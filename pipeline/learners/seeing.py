@@ -31,6 +31,7 @@ _REDRAW_UPDATES = 500
 _HELD_OUT_SHARE, _TESTED_ROWS = 0.12, 2048
 _FINE = 0.3  # Of a landmark's deviation over the demos. Further away, errors count relatively.
 _HINT_WEIGHT = 0.1
+_SELECTED_AT = 0.6  # Of the training.
 # Shares of a label's variance.
 _MOST_ERROR, _MOST_MEMORISED = 0.25, 0.1
 
@@ -46,7 +47,9 @@ class VisionSettings:
 
 
 class Seeing:
-    """Some demos are held out until `select` has used them to tell the learned from the memorised."""
+    """Some demos are held out at first, to tell the learned from the memorised."""
+
+    unchanging = "_episodes", "_state", "_labels", "_episode_of", "_step_of", "_pools"
 
     def __init__(
         self, episodes: Sequence[Episode], spaces: Spaces, settings: VisionSettings, device: str
@@ -78,10 +81,14 @@ class Seeing:
         self._optimiser = Optimiser(self.eyes, lr=settings.lr, weight_decay=0.05)
         self._capacity = _POOL_BYTES // sum(prod(camera.small_shape) for camera in self.eyes.cameras)
         self._updates = 0
+        self._rows: Tensor
+        self._pools: list[Tensor]
         self._fill_pool()
 
     def update(self, progress: float) -> float:
         self._updates += 1
+        if progress >= _SELECTED_AT:
+            self._select()
         if self._updates % _REDRAW_UPDATES == 0 and len(self._state) > self._capacity:
             self._fill_pool()
         drawn = torch.randint(len(self._rows), (self._settings.batch_size,))
@@ -94,7 +101,7 @@ class Seeing:
         self.eyes.eval()
         return float(loss.detach())
 
-    def select(self) -> None:
+    def _select(self) -> None:
         """From here on, train on all demos, and only the outputs that hold on unseen ones."""
         if self._held_out.any():
             unseen, seen = (self._error(np.flatnonzero(rows)) for rows in (self._held_out, ~self._held_out))
@@ -105,6 +112,9 @@ class Seeing:
             self._weights *= useful if useful.any() else ~is_landmark
             self._held_out[:] = False
             self._fill_pool()
+
+    def resumed(self) -> None:
+        self._pools = self._load(self._rows.cpu().numpy())
 
     def finished(self) -> Eyes:
         kept = self._weights > 0
@@ -117,13 +127,15 @@ class Seeing:
     def _error(self, rows: Array) -> Tensor:
         rows = _at_most(rows, min(_TESTED_ROWS, self._capacity))
         chunks = zip(
-            torch.split(self._state[rows], 256), *(torch.split(small, 256) for small in self._load(rows)), strict=True
+            torch.split(self._state[rows], 256),
+            *(torch.split(small, 256) for small in self._load(rows)),
+            strict=True,
         )
         outputs = torch.cat([self.eyes.compressed(state, small) for state, *small in chunks])
         return (self.eyes.scale * outputs.sinh() - self._labels[rows]).square().mean(0) / self._variance
 
     def _fill_pool(self) -> None:
-        self._pools: list[Tensor] = []  # Freed first.
+        self._pools = []  # Freed first.
         rows = _at_most(np.flatnonzero(~self._held_out), self._capacity)
         self._rows, self._pools = torch.from_numpy(rows), self._load(rows)
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from pipeline.arrays import Array
 from pipeline.data.ending import Ending
-from pipeline.data.trajectory import Trajectory
+from pipeline.data.trajectory import MIN_OBS_SCALE, Trajectory
 from pipeline.nets.eyes import Eyes
 
 History: TypeAlias = Annotated[int, Field(gt=0, le=16)]
@@ -49,6 +49,16 @@ class Encoder(nn.Module):
         scale, end_scale = np.where(ending.telling, 1, _DIMMING) * np.array([ending.spread, ending.scale])
         values = {"mean": mean, "scale": scale, "end_mean": ending.mean, "end_scale": end_scale}
         encoder = cls(len(mean), history, eyes)
+        for name, value in values.items():
+            encoder.get_buffer(name).copy_(torch.from_numpy(value))
+        return encoder
+
+    @classmethod
+    def surveyed(cls, sample: Array, one_hot: Array) -> "Encoder":
+        """From a random policy's observations, which a trained policy will go well beyond."""
+        encoder, varies = cls(len(one_hot)), ~one_hot & (sample.std(0) > MIN_OBS_SCALE / 10)
+        mean, spread = np.where(one_hot, 0, sample.mean(0)), np.where(varies, sample.std(0), 0.5)
+        values = {"mean": mean, "scale": np.maximum(2 * spread, 1), "end_mean": mean, "end_scale": spread / 2}
         for name, value in values.items():
             encoder.get_buffer(name).copy_(torch.from_numpy(value))
         return encoder

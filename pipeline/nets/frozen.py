@@ -60,7 +60,9 @@ class FrozenPolicy(_Frozen[PolicyNet]):
         """The flat action that it would take next at each of an episode's observations."""
         _, obs, numbers = self._rows(obs)
         with torch.no_grad():
-            return self.spaces.from_unit(self._net.head(self._net.encoder.along(numbers)).numpy())
+            return self.spaces.from_unit(
+                self._net.forward(self._net.encoder.with_history(torch.from_numpy(numbers).double())).numpy()
+            )
 
     def reset(self, row: int | None = None) -> None:
         """Call between episodes, or for the one row of a batch whose episode has ended."""

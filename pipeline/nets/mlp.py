@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import torch
 from pydantic import Field
@@ -46,6 +46,10 @@ class PolicyNet(ObsNet):
         """(batch, steps, unit size): what to do before looking again."""
         return self.forward(obs)[:, None]
 
+    def acting_each_step(self) -> Self:
+        """From now on it looks again after every action, as critics assume."""
+        return self
+
 
 @dataclass(frozen=True)
 class ActorDesign:
@@ -75,6 +79,10 @@ class Actor(PolicyNet):
     def plan(self, obs: Tensor, pictures: Sequence[Tensor]) -> Tensor:
         chunks = self.squash(self._likeliest(self.encoder(obs)))
         return chunks.reshape(-1, self.design.chunk, self.output_size)[:, : self.design.stride]
+
+    def acting_each_step(self) -> Self:
+        self.design = replace(self.design, stride=1)
+        return self
 
     def centre(self, features: Tensor) -> Tensor:
         """The next action, before it is squashed."""

@@ -14,7 +14,12 @@ class Optimiser:
     """
 
     def __init__(
-        self, *nets: nn.Module, lr: float, weight_decay: float = 0.0, feature_penalty: float = 0.0
+        self,
+        *nets: nn.Module,
+        lr: float,
+        weight_decay: float = 0.0,
+        feature_penalty: float = 0.0,
+        longest_gradient: float = 0.0,
     ) -> None:
         self._weights: list[Tensor] = [weights for net in nets for weights in net.parameters()]
         self._values = [weights.detach() for weights in self._weights]
@@ -22,6 +27,7 @@ class Optimiser:
             assert isinstance(nets[0], Perceptron)
             self._first_layer = nets[0].layers(self._values[0])[0].weight
         self._lr, self._weight_decay, self._feature_penalty = lr, weight_decay, feature_penalty
+        self._longest = longest_gradient
         self._means, self._squares = ([*map(torch.zeros_like, self._values)] for _ in range(2))
         self._count = self._values[0].new_zeros(())
 
@@ -32,6 +38,9 @@ class Optimiser:
             first = self._first_layer
             lengths = first.square().sum(1, keepdim=True).sqrt_().clamp_min_(1e-12)
             gradients[0][: first.numel()].view_as(first).addcdiv_(first, lengths, value=self._feature_penalty)
+        if self._longest:
+            length = float(torch.stack(torch._foreach_norm(gradients)).norm())
+            torch._foreach_mul_(gradients, self._longest / max(length, self._longest))
         # torch.optim's wrapper costs more than this kernel, and takes over a second to import.
         torch._fused_adamw_(
             self._values,

@@ -59,9 +59,11 @@ class Perceptron(nn.Module):
         return outputs
 
     def _plainly(self, x: Tensor) -> Tensor:
-        """One network without normalisation, in operations that an exporter can follow."""
+        """The first network, in operations that an exporter can follow."""
         for index, (weight, bias) in enumerate(self.layers(self.weights)):
-            x = nn.functional.linear(x.relu() if index else x, weight[0], bias[0, 0])
+            if index:
+                x = (nn.functional.layer_norm(x, x.shape[1:], eps=_EPSILON) if self.layer_norm else x).relu()
+            x = nn.functional.linear(x, weight[0], bias[0, 0])
         return x[None]
 
     @cached_property

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
+from pipeline.arrays import Array
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.encoder import Encoder
 
@@ -16,12 +18,16 @@ class Steps(NamedTuple):
     next_features: Tensor
     obs: Tensor
     next_obs: Tensor
+    earned: Tensor
 
     @classmethod
     def of(cls, trajectory: Trajectory, encoder: Encoder) -> "Steps":
         obs = encoder.mean.new_tensor(trajectory.obs)
         features = encoder.along(obs)
-        return cls(features[:-1], features.new_tensor(trajectory.actions), features[1:], obs[:-1], obs[1:])
+        earned = (
+            obs.new_zeros(len(trajectory)) if trajectory.earned is None else obs.new_tensor(trajectory.earned)
+        )
+        return cls(features[:-1], obs.new_tensor(trajectory.actions), features[1:], obs[:-1], obs[1:], earned)
 
     def present(self) -> "Steps":
         """Without the features of earlier observations, which only a policy reads."""
@@ -33,10 +39,34 @@ class Steps(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """What a learner updates from. The TD target is reward + discount * Q(next_features)."""
+    """What an off-policy learner updates from: windows of steps, each folded into one."""
 
     features: Tensor
     action: Tensor
     reward: Tensor
     discount: Tensor
     next_features: Tensor
+    pictures: tuple[Tensor, ...] = ()
+    next_pictures: tuple[Tensor, ...] = ()
+    weights: Tensor | None = None
+    """Under prioritised replay, what makes up for how often each was drawn."""
+    rows: Array | None = None
+    """And where each lies in the replay buffer."""
+
+    def target(self, next_value: Tensor) -> Tensor:
+        """The last axis is the batch's."""
+        return torch.addcmul(self.reward, self.discount, next_value)  # `td_target`, in one call.
+
+    def mean(self, losses: Tensor) -> Tensor:
+        return (losses if self.weights is None else losses * self.weights).mean()
+
+
+class Fragment(NamedTuple):
+    """What an on-policy learner updates from. Arrays are (time, environments), and tensors are flat."""
+
+    steps: Steps
+    drawn: Tensor
+    """The actions before they were clipped to their bounds."""
+    terminated: Array
+    ended: Array
+    usable: Array

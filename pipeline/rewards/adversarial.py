@@ -70,31 +70,6 @@ class Adversarial(Reward):
         return held_until(rows, self._horizon) if trajectory.terminated else rows
 
 
-class Pool:
-    """A ring of rows to draw batches from."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity, self._rows, self._added = capacity, torch.empty(0), 0
-
-    @classmethod
-    def of(cls, parts: list[Tensor]) -> "Pool":
-        pool = cls(sum(map(len, parts)))
-        pool.add(torch.cat(parts))
-        return pool
-
-    def __len__(self) -> int:
-        return min(self._added, self._capacity)
-
-    def add(self, rows: Tensor) -> None:
-        if not self._added:
-            self._rows = rows.new_empty(self._capacity, *rows.shape[1:])
-        self._rows[torch.arange(self._added, self._added + len(rows)) % self._capacity] = rows
-        self._added += len(rows)
-
-    def sample(self, count: int) -> Tensor:
-        return self._rows.index_select(0, torch.randint(len(self), (count,), device=self._rows.device))
-
-
 def held_until(rows: Tensor, length: int) -> Tensor:
     """The rows, with the last repeated until there are at least `length`."""
     return rows[torch.arange(max(length, len(rows))).clamp_max(len(rows) - 1)]

@@ -12,8 +12,9 @@ from pipeline.learners.sac import Sac
 from pipeline.nets.mlp import RewardNet
 from pipeline.nets.perceptron import Perceptron
 from pipeline.nets.steps import Steps
-from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, Pool
+from pipeline.rewards.adversarial import Adversarial, AdversarialSettings
 from pipeline.rewards.base import Situation
+from pipeline.rewards.pool import Pool
 from pipeline.settings import Share
 
 _MOST_NATS = 2  # For each number of an action. One far outside a narrow policy would decide its batch.

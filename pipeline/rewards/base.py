@@ -7,14 +7,14 @@ from torch import Tensor
 
 from pipeline.data.ending import Ending
 from pipeline.data.trajectory import Trajectory
-from pipeline.learners.actor_critic import ActorCritic
+from pipeline.learners.base import Learner
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import RewardNet
 from pipeline.nets.steps import Steps
 
 
 class Reward(ABC):
-    learns: ClassVar[bool] = False
+    learns = False
     """Whether `update` changes the scores."""
 
     @property
@@ -24,7 +24,11 @@ class Reward(ABC):
 
     @abstractmethod
     def score(self, steps: Steps) -> Tensor:
-        """The reward for each step."""
+        """The reward for each step. A state that terminates its episode goes on earning it."""
+
+    def bonus(self, steps: Steps) -> Tensor:
+        """What each step is paid besides, which ends with the episode."""
+        return steps.earned
 
     def update(self, rollouts: list[Trajectory]) -> dict[str, float]:
         """Learn from the policy's newest episodes, and return figures to log."""
@@ -38,7 +42,7 @@ class Reward(ABC):
 class Situation(NamedTuple):
     """What a reward is built for."""
 
-    learner: ActorCritic
+    learner: Learner
     demos: list[Trajectory]
     ending: Ending
     horizon: int

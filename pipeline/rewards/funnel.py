@@ -27,7 +27,7 @@ class Funnel:
     """
 
     def __init__(self, paths: Sequence[Path], steepness: float) -> None:
-        usual_steps = torch.stack([path.steps_left[0] for path in paths]).median().clamp_min(1)
+        usual_steps = torch.stack([steps_left[0] for _, steps_left in paths]).median().clamp_min(1)
         features, steps_left = map(torch.cat, zip(*paths, strict=True))
         phase_of = (steps_left * _PHASES / usual_steps).ceil().clamp_max(_PHASES)
         phases = torch.unique(phase_of)

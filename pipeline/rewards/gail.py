@@ -9,8 +9,9 @@ from torch.nn import functional
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.perceptron import Perceptron
 from pipeline.nets.steps import Steps
-from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, Pool, blended_loss
+from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, blended_loss
 from pipeline.rewards.base import Situation
+from pipeline.rewards.pool import Pool
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,7 @@ class Gail(Adversarial):
     """D(s, a) tells demos from the policy, which earns -log(1 - D). There is no reward to save."""
 
     def __init__(self, situation: Situation, settings: GailSettings) -> None:
-        actor = situation.learner.actor
-        inputs = situation.encoder.feature_size + actor.output_size
+        inputs = situation.encoder.feature_size + situation.demos[0].actions.shape[1]
         self._discriminator = Perceptron([inputs, settings.hidden, settings.hidden, 1])
         super().__init__(situation, settings, self._discriminator)
         self._demos = Pool.of([self._rows(demo, 1) for demo in situation.demos])

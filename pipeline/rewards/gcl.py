@@ -12,8 +12,9 @@ from pipeline.data.trajectory import Trajectory
 from pipeline.learners.sac import Sac
 from pipeline.nets.mlp import RewardNet
 from pipeline.nets.steps import Steps
-from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, Pool, held_until
+from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, held_until
 from pipeline.rewards.base import Situation
+from pipeline.rewards.pool import Pool
 
 
 @dataclass(frozen=True)

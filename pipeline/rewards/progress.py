@@ -12,10 +12,11 @@ from pipeline.arrays import Array
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.mlp import RewardNet
 from pipeline.nets.steps import Steps
-from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, Pool, blended_loss
+from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, blended_loss
 from pipeline.rewards.base import Situation
 from pipeline.rewards.funnel import Funnel, Path
 from pipeline.rewards.hardening import HardeningSettings, hardened
+from pipeline.rewards.pool import Pool
 
 _LEAST_SHARE = 0.25
 _GOOD_PATHS = 200  # The funnel is built from the newest. A trained policy dithers less than its demos.
@@ -61,10 +62,10 @@ class ProgressReward(Adversarial):
         return (self._funnel(features) + self._net.head(features)) / 2
 
     def update(self, rollouts: list[Trajectory]) -> dict[str, float]:
-        arrived = np.mean([self._ending.reached(rollout)[-1] for rollout in rollouts])
+        self._arrived = 0
         row = super().update(rollouts)
         self._funnel = Funnel(self._good, self._settings.funnel_steepness)
-        return row | {"ended_like_demos": float(arrived)}
+        return row | {"ended_like_demos": self._arrived / len(rollouts)}
 
     def reusable(self) -> RewardNet:
         """The discriminator has met only this policy, and may be wrong elsewhere. It only scales the pay."""
@@ -83,6 +84,7 @@ class ProgressReward(Adversarial):
     def _remember(self, rollout: Trajectory) -> None:
         self._seen.add(self._telling.new_tensor(rollout.obs))
         if self._ending.reached(rollout)[-1]:
+            self._arrived += 1
             self._arrivals.add(self._labelled(rollout, self._progress(rollout)))
             self._good.append(self._path(rollout))
         else:

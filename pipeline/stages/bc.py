@@ -45,10 +45,8 @@ def run(
         lesson = replace(lesson, episodes=taught)
     record = lesson.record
     torch_device = prepare_torch(device, seed)
-    reporter = Reporter(folder, report, record, lesson)
-    folder.open()
-
-    actor = start_from(lesson, saved.actor if saved else None, cloning, torch_device, reporter).actor
+    with Reporter(folder, report, record, lesson, saved, torch_device) as reporter:
+        actor = start_from(lesson, saved.actor if saved else None, cloning, torch_device, reporter.run).actor
     saved_as = folder.path / "policy.pt"
     save_checkpoint(saved_as, actor, record)
     if not lesson.envs:

@@ -7,7 +7,7 @@ from pipeline.data.trajectory import Trajectory
 from pipeline.learners.bc import CloningSettings
 from pipeline.nets.mlp import Actor, PolicyNet
 from pipeline.stages.lesson import Lesson
-from pipeline.stages.reporting import Reporter
+from pipeline.training.jobs import Runner
 from pipeline.training.offline import clone, learn_to_see
 
 
@@ -21,16 +21,15 @@ class Start:
 
 
 def start_from(
-    lesson: Lesson, given: PolicyNet | None, settings: CloningSettings, device: str, reporter: Reporter
+    lesson: Lesson, given: PolicyNet | None, settings: CloningSettings, device: str, run: Runner
 ) -> Start:
     """A clone of the demos, or the given policy with any corrections that they hold."""
     spaces, eyes = lesson.record.spaces, given.encoder.eyes if given else None
     if spaces.images and not given:
-        eyes, metrics = learn_to_see(lesson.episodes, spaces, settings.vision, device)
-        reporter.log(metrics)
+        eyes = learn_to_see(lesson.episodes, spaces, settings.vision, device, run)
     demos, ending = lesson.tidied(eyes)
     if given is not None and not isinstance(given, Actor):
         return Start(given.to(device), "given policy", demos, ending)
-    actor, metrics = clone(demos, ending, settings, device, given, eyes, bool(spaces.choices))
-    reporter.log(metrics)
-    return Start(actor, "cloning" if metrics else "given policy" if given else None, demos, ending)
+    actor = clone(demos, ending, settings, device, given, eyes, bool(spaces.choices), run)
+    cloned = settings.updates and (not given or any(demo.driven is not None for demo in demos))
+    return Start(actor, "cloning" if cloned else "given policy" if given else None, demos, ending)

@@ -10,6 +10,7 @@ from pipeline.errors import InputError
 from pipeline.nets.frozen import FrozenReward
 from pipeline.rewards.base import RewardSettings
 from pipeline.rewards.saved import SavedRewardChoice
+from pipeline.rewards.task import TaskRewardChoice
 from pipeline.run_folder import RunFolder
 from pipeline.settings import EpisodeCount, Seed, UserPath
 from pipeline.stages.inputs import load_saved
@@ -24,7 +25,7 @@ def run(
     folder: RunFolder,
     task: TaskChoice,
     policy: UserPath | None,
-    reward: RewardSettings | SavedRewardChoice,
+    reward: RewardSettings | SavedRewardChoice | TaskRewardChoice,
     demonstrator: Scripted,
     episodes: EpisodeCount | None,
     seed: Seed,
@@ -34,7 +35,7 @@ def run(
 ) -> None:
     reward_path = reward.path if isinstance(reward, SavedRewardChoice) else None
     if not policy and not reward_path:
-        raise InputError("this stage needs policy=, or reward=frozen reward.path=")
+        raise InputError("this stage needs policy=, or reward.path=")
     if reward_path and not isinstance(demonstrator, Scripted):
         raise InputError("a reward is tested on a script's episodes: choose demonstrator=operator or expert")
     saved = load_saved(task, policy, reward_path)

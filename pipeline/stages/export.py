@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 
 from pipeline.console import console
 from pipeline.data.episode import Episode
-from pipeline.data.files import folder_written_aside
+from pipeline.data.files import written_aside
 from pipeline.data.foreign import minari
 from pipeline.data.hdf5 import write_demos
 from pipeline.data.locations import demos_to_read
@@ -97,7 +97,8 @@ def _export_policy(folder: RunFolder, policy: Path, to: Path) -> None:
 
 def _write_minari(to: Path, record: TaskRecord, episodes: list[Episode]) -> None:
     name = re.sub(r"[^-\w]", "_", to.name, flags=re.ASCII)
-    with folder_written_aside(to) as scratch:
+    with written_aside(to) as scratch:
+        scratch.mkdir()
         versioned = name if re.search(r".-v[0-9]+$", name) else f"{name}-v0"
         minari.write(scratch, versioned, record, episodes, _env_spec(record.task))
 

@@ -59,7 +59,7 @@ class Lesson(OnTask):
         spaces = self.record.spaces
         if eyes:
             placed = np.r_[eyes.replaced.cpu().numpy(), np.zeros(len(eyes.scale), bool)]
-            return Layout(np.zeros(len(placed), np.float32), placed)
+            return Layout(np.zeros(len(placed), np.float32), placed, ~placed if placed.any() else None)
         if not self.envs or len(spaces.obs_shapes) == 1:
             return None
         starts = self.envs.starts(episode_seeds(Purpose.TRAIN, 0)[:_SURVEYED_STARTS])

@@ -1,4 +1,4 @@
-"""stage=record: let a script or a person show the task, adding to the file if it exists."""
+"""stage=record: let a script, a policy or a person show the task, adding to the file if it exists."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -37,39 +37,46 @@ def run(
     policy: UserPath | None,
     viewer: Viewer,
 ) -> None:
-    corrected = None
+    trained = None
     if policy is None:
         probe = make(task.resolve(), 1)
-    elif isinstance(demonstrator, Device):
-        from pipeline.stages.inputs import load_saved  # Only corrections wait for torch to load.
+    else:
+        from pipeline.stages.inputs import load_saved  # Only a policy waits for torch to load.
 
         saved = load_saved(task, policy)
-        probe, corrected = saved.probe, saved.policy
-    else:
-        raise InputError("policy= is for a person to correct: add demonstrator=keyboard")
+        probe, trained = make(saved.probe.record.task, 1), saved.policy
     path, wanted = demos_to_write(demos, probe.record.task), episodes or DEFAULT_EPISODES
     if isinstance(demonstrator, Device):
-        kept = _by_hand(folder, probe, demonstrator, corrected, viewer, path, wanted, seed)
+        kept = _by_hand(folder, probe, demonstrator, trained, viewer, path, wanted, seed)
     else:
-        kept = _by_script(folder, probe, demonstrator, path, wanted, seed)
+        kept = _unattended(folder, probe, trained or demonstrator, path, wanted, seed)
     if kept:
-        suggest(probe.record.task.override, demos=path, policy=policy)
+        learner = " learner=dqn" * bool(probe.record.spaces.choices)
+        suggest(
+            probe.record.task.override + learner,
+            demos=path,
+            policy=policy if isinstance(demonstrator, Device) else None,
+        )
 
 
-def _by_script(
-    folder: RunFolder, probe: TaskEnvs, script: Scripted, path: Path, wanted: int, seed: int
+def _unattended(
+    folder: RunFolder, probe: TaskEnvs, author: Scripted | Policy, path: Path, wanted: int, seed: int
 ) -> int:
-    envs = make(replace(probe.record.task, horizon=_TIME_ALLOWANCE * probe.horizon), min(wanted, 16))
-    policy = script.policy(envs, stops=True)
+    scripted = isinstance(author, Scripted)
+    horizon = probe.horizon * (_TIME_ALLOWANCE if scripted else 1)
+    envs = make(replace(probe.record.task, horizon=horizon), min(wanted, 16))
+    policy = author.policy(envs, stops=True) if isinstance(author, Scripted) else author
     with Recording(path, probe.record) as recording:
         folder.open()
         seeds = list(islice(_unused_seeds(recording, seed), _ATTEMPTS_PER_DEMO * wanted))
         kept = failed = 0
         with progress_bar("recording", wanted) as advance:
             for episode in play(envs, policy, seeds, keep_states=True):
-                recording.add(episode)
-                kept, failed = kept + bool(episode.success), failed + (not episode.success)
-                advance(bool(episode.success))
+                if not episode.blew_up:
+                    recording.add(episode)
+                good = episode.success is not False
+                kept, failed = kept + good, failed + (not good)
+                advance(good)
                 if kept == wanted:
                     break
     folder.write_result({"episodes": kept, "failed": failed, "demos": str(path)})
@@ -77,7 +84,7 @@ def _by_script(
         raise InputError(
             f"the demonstrator succeeded in only {kept} of {kept + failed} attempts, which are in {path}"
         )
-    _report(recording, kept, failed, "scripted demos")
+    _report(recording, kept, failed, "scripted demos" if scripted else "demos of the policy")
     return kept
 
 

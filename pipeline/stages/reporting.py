@@ -1,31 +1,51 @@
-"""What the training stages share in showing their work: live metrics, and the report at the end."""
+"""What the training stages share: live metrics, checkpoints, and the report at the end."""
 
-from collections.abc import Callable, Iterable, Mapping
+import hashlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Self
 
 from pipeline.data.task import TaskRecord
 from pipeline.demonstrators.aims import AIMS
 from pipeline.demonstrators.scripted import Scripted
-from pipeline.display.metrics import log_metrics
+from pipeline.display.metrics import metrics_log
 from pipeline.display.report_settings import ReportSettings
 from pipeline.envs.task import TaskEnvs
 from pipeline.nets.frozen import FrozenReward
 from pipeline.nets.mlp import RewardNet
 from pipeline.rollout import Policy
 from pipeline.run_folder import RunFolder
+from pipeline.stages.inputs import Saved
 from pipeline.stages.lesson import Lesson
 from pipeline.training.evaluation import Evaluation, evaluate, summarise
+from pipeline.training.keeper import Keeper
 
 _DEMONSTRATOR_EPISODES = 20  # As many as fit in the report's time.
 
 
 class Reporter:
+    """Its `with` block opens the run's folder. Within it, `run` trains with metrics and checkpoints."""
+
     def __init__(
-        self, folder: RunFolder, settings: ReportSettings, record: TaskRecord, lesson: Lesson | None
+        self,
+        folder: RunFolder,
+        settings: ReportSettings,
+        record: TaskRecord,
+        lesson: Lesson | None,
+        saved: Saved | None,
+        device: str,
     ) -> None:
         self._folder, self._settings, self._record, self._lesson = folder, settings, record, lesson
+        self.run = Keeper(folder, lambda row: self._log(row), _digest(lesson, saved), device)
+        self._stack = ExitStack()
 
-    def log(self, rows: Iterable[Mapping[str, float]]) -> None:
-        log_metrics(self._folder, rows, self._settings.tensorboard)
+    def __enter__(self) -> Self:
+        self._folder.open()
+        self._log = self._stack.enter_context(metrics_log(self._folder, self._settings.tensorboard))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
 
     def report(
         self,
@@ -57,3 +77,11 @@ def script_behind(lesson: Lesson, demonstrator: object) -> Callable[[TaskEnvs], 
     if isinstance(demonstrator, Scripted) and scripted and lesson.probe.record.task.id in AIMS:
         return lambda envs: demonstrator.policy(envs, stops=False)
     return None
+
+
+def _digest(lesson: Lesson | None, saved: Saved | None) -> str:
+    """Enough to notice that a resumed run has been given other files."""
+    arrays = [episode.actions for episode in lesson.episodes] if lesson else []
+    for net in filter(None, (saved.actor, saved.reward) if saved else ()):
+        arrays += [tensor.numpy() for tensor in net.state_dict().values()]
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()

@@ -11,7 +11,7 @@ from pipeline.console import console
 from pipeline.run_folder import RunFolder
 
 if TYPE_CHECKING:  # Stages that train nothing end here too, and start sooner without torch.
-    from pipeline.learners.actor_critic import ActorCritic
+    from pipeline.envs.task import TaskEnvs
     from pipeline.training.evaluation import Evaluation
 
 
@@ -35,11 +35,11 @@ def conclude_prediction(folder: RunFolder, errors: dict[str, float] | None) -> N
     console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
 
 
-def note_if_untrained(learner: "ActorCritic", steps: int) -> None:
-    if not learner.warmed_up:
-        console.print(
-            f"With only steps={steps}, the critics never finished warming up: the policy was not trained"
-        )
+def suggest_watching(folder: RunFolder, probe: "TaskEnvs") -> None:
+    """The viewer shows only what MuJoCo simulates."""
+    task = probe.record.task
+    stage = "stage=view" if probe.simulation or hasattr(probe.unwrapped, "model") else "stage=eval video=true"
+    suggest(stage + f" {task.override}" * (":" in task.id), policy=folder.path / "policy.pt")
 
 
 def suggest(settings: str, **values: Path | int | None) -> None:

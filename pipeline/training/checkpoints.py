@@ -19,8 +19,11 @@ from pipeline.errors import InputError
 from pipeline.nets.encoder import Encoder, History
 from pipeline.nets.eyes import Eyes
 from pipeline.nets.mlp import Actor, ActorDesign, ObsNet, PolicyNet, RewardNet
+from pipeline.nets.q_network import QDesign, QNet
+from pipeline.nets.table import Table, TableDesign
 
 FORMAT_VERSION = 2
+_PLAIN = ActorDesign()
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class _Design:
     """What the weights' shapes do not tell. Version 1 had none: its networks are these defaults."""
 
     history: History = 1
-    policy: Annotated[ActorDesign, Field()] = ActorDesign()  # noqa: RUF009 (frozen)
+    policy: Annotated[ActorDesign | QDesign | TableDesign, Field(discriminator="kind")] = _PLAIN
 
 
 def save_checkpoint(path: Path, net: PolicyNet | RewardNet, record: TaskRecord) -> None:
@@ -118,7 +121,12 @@ def _untrained(kind: str, design: _Design, spaces: Spaces, weights: dict[str, to
     if size != spaces.obs_size + seen:
         raise ValueError("the encoder is for other observations")
     encoder = Encoder(size, design.history, Eyes(spaces, seen) if seen else None)
+    if isinstance(design.policy, TableDesign):
+        return Table(spaces, design.policy)
     hidden = min(weights["head.2.weight"].shape)
     if kind == "reward":
         return RewardNet(encoder, hidden)
+    if isinstance(design.policy, QDesign):
+        pictures = [] if seen else [spaces.obs_shapes[key] for key in spaces.images]
+        return QNet(encoder, hidden, spaces.choices, design.policy, pictures)
     return Actor(encoder, hidden, spaces.unit_size, design.policy)

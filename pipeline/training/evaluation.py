@@ -8,8 +8,9 @@ from statistics import NormalDist, fmean
 from typing import Any, TypeAlias
 
 from pipeline.console import tracked
-from pipeline.data.episode import Episode
+from pipeline.data.episode import BLEW_UP, Episode
 from pipeline.data.task import Task
+from pipeline.envs.presets import GAMES
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.rollout import Policy, play
 from pipeline.seeds import Purpose, episode_seeds
@@ -19,7 +20,7 @@ Player: TypeAlias = Policy | Callable[[TaskEnvs], Policy]
 
 DEFAULT_EPISODES = 200
 EXAMPLES_PER_VERDICT = 5
-_MOST_ENVS = 50
+_MOST_ENVS, _MOST_GAMES = 50, 5
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def evaluate(
 
 def play_unseen(task: Task, player: Player, count: int, seed: int) -> Iterator[Episode]:
     """The same task and seed give the same starts, none of which recording or training can draw."""
-    envs = make(task, min(count, _MOST_ENVS))
+    envs = make(task, min(count, _MOST_GAMES if task.name in GAMES else _MOST_ENVS))
     policy = player if isinstance(player, Policy) else player(envs)
     return play(envs, policy, episode_seeds(Purpose.EVALUATE, seed)[:count])
 
@@ -69,7 +70,7 @@ def summarise(episodes: Iterable[Episode]) -> Evaluation:
             failures[episode.verdict] += 1
         if sum(kept.success == episode.success for kept in examples.values()) < EXAMPLES_PER_VERDICT:
             examples[index] = episode
-    judged = any(flag is not None for flag in flags)
+    judged = flags.count(None) == 0 or flags.count(None) + failures[BLEW_UP] < len(flags)
     return Evaluation(
         episodes=len(returns),
         mean_return=fmean(returns),

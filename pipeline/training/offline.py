@@ -1,13 +1,13 @@
 """Train from demos alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
 import torch
 
-from pipeline.console import tracked
+from pipeline.console import progress_bar
 from pipeline.data.ending import Ending
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
@@ -18,9 +18,9 @@ from pipeline.learners.seeing import Seeing, VisionSettings
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.eyes import Eyes
 from pipeline.nets.mlp import Actor, ActorDesign
+from pipeline.training.jobs import Job, Rows, Runner, unwatched
 
 _LOG_EVERY = 100
-_SELECTED_AT = 0.6  # Of the eyes' training.
 
 
 def clone(
@@ -31,8 +31,9 @@ def clone(
     given: Actor | None = None,
     eyes: Eyes | None = None,
     discrete: bool = False,
-) -> tuple[Actor, list[dict[str, float]]]:
-    """An actor fitted to the demos, and rows of metrics.
+    run: Runner = unwatched,
+) -> Actor:
+    """An actor fitted to the demos.
 
     A `given` actor is trained further, in place, if the demos hold corrections, and else left as it is.
     """
@@ -41,38 +42,36 @@ def clone(
         design = ActorDesign(discrete, settings.chunk, settings.chunk, 1 if discrete else settings.modes)
         actor = Actor(encoder, settings.hidden, demos[0].actions.shape[1], design).to(device)
     elif all(demo.driven is None for demo in demos):
-        return given.to(device), []
+        return given.to(device)
     else:
         demos = [_with_own_actions(demo, given) for demo in demos]
         actor = given.to(device)
-    return actor, _run("cloning", Cloning(actor, demos, settings).update, settings.updates)
+    if settings.updates:
+        run("cloning", OfflineLoop("cloning", Cloning(actor, demos, settings), settings.updates))
+    return actor
 
 
 def learn_to_see(
-    episodes: Sequence[Episode], spaces: Spaces, settings: VisionSettings, device: str
-) -> tuple[Eyes, list[dict[str, float]]]:
+    episodes: Sequence[Episode], spaces: Spaces, settings: VisionSettings, device: str, run: Runner
+) -> Eyes:
     learner = Seeing(episodes, spaces, settings, device)
-
-    def update(progress: float) -> float:
-        if progress >= _SELECTED_AT:
-            learner.select()
-        return learner.update(progress)
-
-    metrics = _run("vision", update, settings.updates)
-    return learner.finished(), metrics
+    run("vision", OfflineLoop("vision", learner, settings.updates))
+    return learner.finished()
 
 
-def _run(name: str, update: Callable[[float], float], updates: int) -> list[dict[str, float]]:
-    losses = [update(done / updates) for done in tracked(range(updates), name, updates)]
-    if not np.isfinite(losses).all():
-        raise InputError(f"{name} diverged: try a lower learning rate")
-    return [
-        {
-            f"{name}_updates": min(start + _LOG_EVERY, updates),
-            f"{name}_loss": fmean(losses[start : start + _LOG_EVERY]),
-        }
-        for start in range(0, updates, _LOG_EVERY)
-    ]
+class OfflineLoop(Job):
+    def __init__(self, name: str, learner: Cloning | Seeing, updates: int) -> None:
+        self._name, self._learner, self._updates, self._done = name, learner, updates, 0
+
+    def run(self) -> Rows:
+        with progress_bar(self._name, self._updates, self._done) as advance:
+            while due := range(self._done, min(self._done + _LOG_EVERY, self._updates)):
+                losses = [self._learner.update(done / self._updates) for done in due]
+                if not np.isfinite(losses).all():
+                    raise InputError(f"{self._name} diverged: try a lower learning rate")
+                self._done = due.stop
+                advance(len(due))
+                yield {f"{self._name}_updates": self._done, f"{self._name}_loss": fmean(losses)}
 
 
 def _with_own_actions(demo: Trajectory, actor: Actor) -> Trajectory:

@@ -13,6 +13,7 @@ from pipeline.nets.steps import Batch, Steps
 from pipeline.returns import n_step_fold
 
 _SCORING_CHUNK = 2048
+_LEAST_ERROR = 1e-3
 _BATCHES_AT_ONCE = 32  # Drawing and folding cost by the call, not by the row.
 
 
@@ -32,16 +33,23 @@ class Replay:
         capacity: int,
         score: Callable[[Steps], Tensor],
         shaping: float = 0.0,
+        bonus: Callable[[Steps], Tensor] = lambda steps: steps.earned,
     ) -> None:
-        self._encoder, self._score, self._shaping = encoder, score, shaping
+        self._encoder, self._score, self._shaping, self._bonus = encoder, score, shaping, bonus
         self._ring_start = sum(map(len, demos))
         rows = self._ring_start + capacity
-        sizes = encoder.feature_size, action_size, encoder.feature_size, *[len(encoder.mean)] * 2
-        self._steps = Steps(*(encoder.mean.new_empty(rows, size) for size in sizes))
-        self._rewards, self._rewards_before = np.zeros((2, rows), np.float32)
+        features, obs = (rows, encoder.feature_size), (rows, len(encoder.mean))
+        self._steps = Steps(
+            *map(encoder.mean.new_zeros, (features, (rows, action_size), features, obs, obs, (rows,)))
+        )
+        self._rewards, self._rewards_before, self._bonuses = np.zeros((3, rows), np.float32)
         self._steps_left = np.zeros(rows, int)
         self._terminated = np.zeros(rows, bool)
         self._weights = np.zeros(rows)
+        self._errors, self._largest_error = np.zeros(rows), _LEAST_ERROR
+        # Each trajectory's pictures are kept once, under its number.
+        self._films: dict[int, tuple[Array, ...]] = {}
+        self._film_of, self._films_added = np.zeros(rows, int), 0
         self._next_row = self._filled = 0
         for demo in demos:
             self.add(demo)
@@ -61,7 +69,14 @@ class Replay:
         self._score_rows(rows)
         self._steps_left[rows] = np.arange(count, 0, -1)
         self._terminated[rows] = trajectory.terminated & (self._steps_left[rows] == 1)
-        self._weights[rows] = weights
+        self._weights[rows], self._errors[rows] = weights, self._largest_error
+        if trajectory.pictures:
+            self._films_added += 1
+            replaced, self._film_of[rows] = np.unique(self._film_of[rows]), self._films_added
+            self._films[self._films_added] = trajectory.pictures
+            for film in replaced.tolist():
+                if not (self._film_of[rows.stop : rows.stop + 1] == film).any():
+                    self._films.pop(film, None)
         self._next_row, self._filled = rows.stop, max(rows.stop, self._filled)
 
     def rescore(self) -> None:
@@ -69,39 +84,76 @@ class Replay:
         for start in range(0, self._filled, _SCORING_CHUNK):
             self._score_rows(slice(start, min(start + _SCORING_CHUNK, self._filled)))
 
+    def prioritise(self, rows: Array, errors: Tensor) -> None:
+        self._errors[rows] = sizes = errors.abs().cpu().numpy() + _LEAST_ERROR
+        self._largest_error = max(0.999 * self._largest_error, float(sizes.max()))
+
     def batches(
-        self, size: int, demo_share: float, n_step: int, discount: float, rng: np.random.Generator
+        self,
+        size: int,
+        demo_share: float,
+        n_step: int,
+        discount: float,
+        rng: np.random.Generator,
+        priority: float = 0.0,
+        correction: float = 1.0,
     ) -> Iterator[Batch]:
-        """Endless, and valid until the next `add` or `rescore`. No window crosses the end of an episode."""
+        """Endless, and valid until the next `add` or `rescore`. No window crosses the end of an episode.
+
+        With a `priority`, steps are drawn by their last TD error to that power (Schaul et al., 2016), and
+        the batch's weights undo the share `correction` of the bias.
+        """
         from_demos = round(size * demo_share) if self._ring_start else 0
-        cumulative = self._weights[self._ring_start : self._filled].cumsum()
+        ring = slice(self._ring_start, self._filled)
+        cumulative = self._weights[ring].cumsum()
         features, actions, next_features, *_ = self._steps
         while True:
+            if priority:
+                cumulative = (self._weights[ring] * self._errors[ring] ** priority).cumsum()
             demo_rows = rng.integers(self._ring_start or 1, size=(_BATCHES_AT_ONCE, from_demos))
             draws = np.sort(rng.random((_BATCHES_AT_ONCE, size - from_demos))) * cumulative[-1]
             first = np.c_[demo_rows, self._ring_start + cumulative.searchsorted(draws)].ravel()
             length = np.minimum(self._steps_left[first], n_step)
             last = first + length - 1
-            rewards = self._rewards.take(first[:, None] + np.arange(n_step), mode="clip")
-            total, discounts = n_step_fold(rewards, length, self._terminated[last], discount)
+            window = first[:, None] + np.arange(n_step)
+            rewards, bonuses = (paid.take(window, mode="clip") for paid in (self._rewards, self._bonuses))
+            total, discounts = n_step_fold(rewards, length, self._terminated[last], discount, bonuses)
             rise = discounts * self._rewards[last] - self._rewards_before[first]
             total += self._shaping / (1 - discount) * rise
             columns = (
                 torch.as_tensor(column, device=features.device).view(-1, size)
                 for column in (first, last, total, discounts)
             )
-            for starts, ends, reward, onward in zip(*columns, strict=True):
-                yield Batch(
+            errors = np.where(first < self._ring_start, self._errors[first].mean(), self._errors[first])
+            for index, (starts, ends, reward, onward) in enumerate(zip(*columns, strict=True)):
+                batch = Batch(
                     features.index_select(0, starts),
                     actions.index_select(0, starts),
                     reward,
                     onward,
                     next_features.index_select(0, ends),
                 )
+                drawn = slice(index * size, (index + 1) * size)
+                if self._films:
+                    batch = batch._replace(
+                        pictures=self._pictures(first[drawn], 0), next_pictures=self._pictures(last[drawn], 1)
+                    )
+                if priority:
+                    weights = reward.new_tensor(errors[drawn] ** (-priority * correction))
+                    batch = batch._replace(weights=weights / weights.mean(), rows=first[drawn])
+                yield batch
+
+    def _pictures(self, rows: Array, ahead: int) -> tuple[Tensor, ...]:
+        """Before these steps, or with `ahead` of 1 after them."""
+        places = zip(self._film_of[rows].tolist(), (ahead - 1 - self._steps_left[rows]).tolist(), strict=True)
+        by_row = [[camera[from_end] for camera in self._films[film]] for film, from_end in places]
+        device = self._encoder.mean.device
+        return tuple(torch.as_tensor(np.stack(camera), device=device) for camera in zip(*by_row, strict=True))
 
     @torch.no_grad()
     def _score_rows(self, rows: slice) -> None:
         steps = Steps(*(column[rows] for column in self._steps)).present()
         self._rewards[rows] = self._score(steps).cpu().numpy()
+        self._bonuses[rows] = self._bonus(steps).cpu().numpy()
         if self._shaping:
             self._rewards_before[rows] = self._score(steps.standing_still()).cpu().numpy()

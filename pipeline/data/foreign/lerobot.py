@@ -94,7 +94,9 @@ def _embedded_pictures(column: Any, folder: Path) -> Frames:
     def read(start: int, stop: int) -> Array:
         with damage_named(folder):
             files = (io.BytesIO(cell["bytes"]) for cell in column[start:stop].to_pylist())
-            return np.stack([np.asarray(Image.open(file, formats=["PNG", "JPEG"]).convert("RGB")) for file in files])
+            return np.stack(
+                [np.asarray(Image.open(file, formats=["PNG", "JPEG"]).convert("RGB")) for file in files]
+            )
 
     return Frames((len(column), *read(0, 1).shape[1:]), read)
 

@@ -68,7 +68,7 @@ class Scene:
         self.landmarks = next((marks for name, marks in _LANDMARKS.items() if task_id.startswith(name)), None)
         self.step_seconds = 1 / (envs.record.control_rate or 10)
         self._batch = envs.simulation.batch if envs.simulation else None
-        self._env: Any = envs.simulation or envs.vector.envs[0].unwrapped  # type: ignore[attr-defined]
+        self._env: Any = envs.simulation or envs.unwrapped
         if not isinstance(getattr(self._env, "model", None), mujoco.MjModel):
             raise InputError(f"{task_id} is not simulated by MuJoCo, so the viewer cannot show it")
         self.model = copy.deepcopy(self._env.model)

@@ -1,0 +1,3 @@
+# For stage=irl: start from a random policy.
+defaults: [default, _self_]
+updates: 0

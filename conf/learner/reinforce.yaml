@@ -1,0 +1,8 @@
+# @package _global_
+# REINFORCE, with a learned baseline. a2c.yaml explains each.
+defaults: [a2c, _self_]
+learner:
+  target: monte_carlo
+  actor_lr: 2e-3
+training:
+  envs: 1

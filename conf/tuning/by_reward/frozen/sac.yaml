@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [/tuning/by_reward/frozen/ddpg]

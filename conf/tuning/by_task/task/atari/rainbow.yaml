@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [/tuning/by_task/task/atari/dqn]

@@ -1,0 +1,139 @@
+"""REINFORCE with a baseline (Williams, 1992), and the actor-critics A2C and A3C (Mnih et al., 2016).
+
+They share one gradient. They differ in the critic's target, and in who gathers the steps.
+"""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipeline.arrays import Array
+from pipeline.data.spaces import Spaces
+from pipeline.learners.base import Learner, NeuralMethod
+from pipeline.nets.mlp import Actor
+from pipeline.nets.optimiser import Optimiser
+from pipeline.nets.perceptron import Perceptron
+from pipeline.nets.steps import Fragment
+from pipeline.returns import advantages, td_target
+from pipeline.settings import Share, Width
+
+
+@dataclass(frozen=True)
+class PolicyGradientSettings(NeuralMethod):
+    """conf/learner/a2c.yaml explains each."""
+
+    names = "reinforce", "a2c", "a3c"
+    hidden: Width
+    actor_lr: PositiveFloat
+    critic_lr: PositiveFloat
+    target: Literal["monte_carlo", "td", "n_step", "gae"]
+    trace: Share
+    fragment_steps: Annotated[int, Field(gt=0, le=100_000)]
+    workers: Annotated[int, Field(ge=0, le=64)]
+    entropy_weight: NonNegativeFloat
+    spread: PositiveFloat
+    clone_spread: PositiveFloat
+    cloning_weight: NonNegativeFloat
+
+    @classmethod
+    def fits(cls, spaces: Spaces, raw_pictures: bool) -> bool:
+        return not raw_pictures
+
+    def starting(self, trained: bool, scarcity: float = 1.0) -> Self:
+        return replace(self, spread=self.clone_spread) if trained else replace(self, cloning_weight=0)
+
+    def build(self, actor: Actor) -> "PolicyGradient":
+        return PolicyGradient(actor, self)
+
+
+class PolicyGradient(Learner):
+    """Discrete actions follow a softmax, and others a Gaussian around the actor's."""
+
+    actor: Actor
+
+    def __init__(self, actor: Actor, settings: PolicyGradientSettings) -> None:
+        self.actor, self.settings, self._anchor = actor, settings, copy.deepcopy(actor)
+        sizes = [actor.encoder.feature_size, settings.hidden, settings.hidden, 1]
+        self._critic = Perceptron(sizes, layer_norm=True).to(actor.device)
+        log_spread = torch.full((actor.output_size,), settings.spread, device=actor.device).log()
+        self._log_spread = nn.ParameterList([] if actor.design.discrete else [log_spread])
+        self._actor_optimiser = Optimiser(
+            actor.body, self._log_spread, lr=settings.actor_lr, longest_gradient=1
+        )
+        self._critic_optimiser = Optimiser(self._critic, lr=settings.critic_lr)
+        self._reward_sums = torch.zeros(2, dtype=torch.float64)  # A tensor, so that workers share it.
+
+    def explore(self, features: Tensor, *pictures: Tensor) -> Tensor:
+        centre = self.actor.head(features)
+        if self.actor.design.discrete:
+            drawn = (centre - torch.empty_like(centre).exponential_().log_()).argmax(1)
+            return functional.one_hot(drawn, centre.shape[1]).float()
+        return torch.addcmul(centre, self._log_spread[0].exp(), torch.randn_like(centre))
+
+    def update(
+        self, fragment: Fragment, rewards: Array, discount: float, progress: float
+    ) -> dict[str, Tensor]:
+        rows = self._judged(fragment, rewards, discount)
+        return self._improve(*rows, 1.01 - progress) if len(rows[0]) else {}
+
+    def _improve(
+        self, features: Tensor, action: Tensor, advantage: Tensor, target: Tensor, rate_share: float
+    ) -> dict[str, Tensor]:
+        log_density, penalty = self._density(features, action)
+        return self._step(-(advantage * log_density).mean() + penalty, features, target, rate_share)
+
+    def _step(
+        self, actor_loss: Tensor, features: Tensor, target: Tensor, rate_share: float
+    ) -> dict[str, Tensor]:
+        critic_loss = functional.mse_loss(self._critic.forward(features).flatten(), target)
+        self._critic_optimiser.minimise(critic_loss, rate_share)
+        self._actor_optimiser.minimise(actor_loss, rate_share)
+        return {"critic_loss": critic_loss.detach()}
+
+    def _density(self, features: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
+        """Each action's log density up to a constant, and a penalty for low entropy and for straying."""
+        centre = self.actor.head(features)
+        if self.actor.design.discrete:
+            logs = centre.log_softmax(1)
+            log_density, entropy = (logs * action).sum(1), -(logs.exp() * logs).sum(1).mean()
+        else:
+            entropy = self._log_spread[0].sum()
+            log_density = -((action - centre) / self._log_spread[0].exp()).square().sum(1) / 2 - entropy
+        penalty = -self.settings.entropy_weight * entropy
+        if self.settings.cloning_weight:
+            with torch.no_grad():
+                anchor = self._anchor.head(features)
+            penalty = penalty + self.settings.cloning_weight * (centre - anchor).square().sum(1).mean()
+        return log_density, penalty
+
+    @torch.no_grad()
+    def _judged(
+        self, fragment: Fragment, rewards: Array, discount: float
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The usable steps' features, actions, standardised advantages and targets for the critic."""
+        steps, usable = fragment.steps, fragment.usable
+        self._reward_sums += torch.tensor([(rewards[usable] ** 2).sum(), usable.sum()], dtype=torch.float64)
+        # In these units, values stay within about 10 whatever the task pays.
+        unit = (
+            float((self._reward_sums[0] / self._reward_sums[1].clamp_min(1) / (1 - discount)).sqrt()) or 1.0
+        )
+        both = self._critic.forward(torch.cat([steps.features, steps.next_features]))
+        values, next_values = both.cpu().numpy().reshape(2, *usable.shape)
+        errors = td_target(rewards / unit, discount * ~fragment.terminated, next_values) - values
+        trace = {"td": 0.0, "gae": self.settings.trace}.get(self.settings.target, 1.0)
+        advantage = advantages(errors * usable, fragment.ended, discount, trace)[usable]
+        target = advantage + values[usable]
+        if len(advantage) > 1:
+            advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        chosen = torch.from_numpy(usable.ravel())
+        return (
+            steps.features[chosen],
+            fragment.drawn[chosen],
+            both.new_tensor(advantage),
+            both.new_tensor(target),
+        )

@@ -1,0 +1,116 @@
+"""The intrinsic curiosity module (Pathak et al., 2017), which adds to any other reward."""
+
+from dataclasses import dataclass
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat
+from torch import Tensor
+from torch.nn import functional
+
+from pipeline.data.trajectory import Trajectory
+from pipeline.nets.encoder import Encoder
+from pipeline.nets.mlp import RewardNet
+from pipeline.nets.optimiser import Optimiser
+from pipeline.nets.perceptron import Perceptron
+from pipeline.nets.steps import Steps
+from pipeline.rewards.base import Reward
+from pipeline.rewards.pool import Pool
+from pipeline.settings import StepCount, Width
+
+_MOST_SURPRISE = 10  # Times the usual.
+
+
+@dataclass(frozen=True)
+class CuriositySettings:
+    """conf/config.yaml explains each."""
+
+    weight: NonNegativeFloat
+    hidden: Width
+    features: Width
+    lr: PositiveFloat
+    updates: StepCount
+    batch_size: Width
+    feature_penalty: NonNegativeFloat
+
+    def added_to(
+        self, reward: Reward, encoder: Encoder, action_size: int, discrete: bool, capacity: int
+    ) -> Reward:
+        return (
+            Curious(reward, self, encoder.present(), action_size, discrete, capacity)
+            if self.weight
+            else reward
+        )
+
+
+class Curious(Reward):
+    """Pays for the error in predicting the next state's features.
+
+    Those are learned only by telling the action from the states around it. So they leave out whatever
+    actions do not affect, such as a screen of noise, which would otherwise surprise for ever.
+    """
+
+    learns = True
+
+    def __init__(
+        self,
+        inner: Reward,
+        settings: CuriositySettings,
+        encoder: Encoder,
+        actions: int,
+        discrete: bool,
+        capacity: int,
+    ) -> None:
+        self._inner, self._settings, self._encoder, self._discrete = inner, settings, encoder, discrete
+        hidden, size = settings.hidden, settings.features
+        self._embedding, self._inverse, self._forward = nets = [
+            Perceptron(sizes).to(encoder.mean.device)
+            for sizes in (
+                [encoder.feature_size, hidden, size],
+                [2 * size, hidden, actions],
+                [size + actions, hidden, size],
+            )
+        ]
+        self._optimiser = Optimiser(*nets, lr=settings.lr, feature_penalty=settings.feature_penalty)
+        self._widths = [encoder.feature_size, actions, encoder.feature_size]
+        self._seen, self._usual_error = Pool(capacity), 0.0
+
+    @property
+    def never_arrived(self) -> bool:
+        return self._inner.never_arrived
+
+    def score(self, steps: Steps) -> Tensor:
+        return self._inner.score(steps)
+
+    def bonus(self, steps: Steps) -> Tensor:
+        if not self._usual_error:
+            return self._inner.bonus(steps)
+        surprise = (self._errors(*steps[:3])[1] / self._usual_error).clamp_max(_MOST_SURPRISE)
+        return self._inner.bonus(steps) + self._settings.weight * surprise
+
+    def update(self, rollouts: list[Trajectory]) -> dict[str, float]:
+        for rollout in rollouts:
+            self._seen.add(torch.cat(Steps.of(rollout, self._encoder)[:3], 1))
+        for _ in range(self._settings.updates):
+            rows = self._seen.sample(self._settings.batch_size)
+            inverse_loss, errors = self._errors(*rows.split_with_sizes(self._widths, 1))
+            self._optimiser.minimise(inverse_loss + errors.mean())
+        error = float(errors.detach().mean()) + 1e-8
+        self._usual_error = 0.8 * (self._usual_error or error) + 0.2 * error
+        return self._inner.update(rollouts) | {
+            "inverse_loss": float(inverse_loss.detach()),
+            "forward_loss": error,
+        }
+
+    def reusable(self) -> RewardNet | None:
+        return self._inner.reusable()
+
+    def _errors(self, features: Tensor, action: Tensor, next_features: Tensor) -> tuple[Tensor, Tensor]:
+        """The inverse model's loss, and the forward model's error at each step."""
+        embedded = self._embedding.forward(torch.cat([features, next_features])).squeeze(0)
+        before, after = functional.layer_norm(embedded, embedded.shape[1:]).chunk(2)
+        guessed = self._inverse.forward(torch.cat([before, after], 1)).squeeze(0)
+        predicted = before.detach() + self._forward.forward(torch.cat([before.detach(), action], 1)).squeeze(
+            0
+        )
+        loss = functional.cross_entropy if self._discrete else functional.mse_loss
+        return loss(guessed, action), (predicted - after.detach()).square().mean(1)

@@ -1,0 +1,31 @@
+"""A ring of rows to draw batches from."""
+
+import torch
+from torch import Tensor
+
+
+class Pool:
+    def __init__(self, capacity: int) -> None:
+        self._capacity, self._rows, self._added = capacity, torch.empty(0), 0
+
+    @classmethod
+    def of(cls, parts: list[Tensor]) -> "Pool":
+        pool = cls(sum(map(len, parts)))
+        pool.add(torch.cat(parts))
+        return pool
+
+    def __len__(self) -> int:
+        return min(self._added, self._capacity)
+
+    def add(self, rows: Tensor) -> None:
+        rows = rows[-self._capacity :]
+        if len(self._rows) < (needed := min(self._added + len(rows), self._capacity)):
+            grown = rows.new_zeros(min(needed * 3 // 2, self._capacity), *rows.shape[1:])
+            if self._added:
+                grown[: len(self._rows)] = self._rows
+            self._rows = grown
+        self._rows[torch.arange(self._added, self._added + len(rows)) % self._capacity] = rows
+        self._added += len(rows)
+
+    def sample(self, count: int) -> Tensor:
+        return self._rows.index_select(0, torch.randint(len(self), (count,), device=self._rows.device))

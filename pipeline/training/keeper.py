@@ -1,0 +1,131 @@
+"""Run a stage's training jobs, with a checkpoint from which `resume=` carries on exactly."""
+
+import json
+import shlex
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any
+
+import torch
+
+from pipeline.console import console
+from pipeline.data.files import remove_scratch
+from pipeline.errors import InputError
+from pipeline.run_folder import CHECKPOINT_FILE, RunFolder
+from pipeline.training.checkpoints import loaded_tensors, save_tensors
+from pipeline.training.jobs import Job
+from pipeline.training.snapshots import capture, restore
+
+_KIND = "run in progress"
+_PATIENCE = 30  # A checkpoint waits at least this many times as long as the last one took.
+
+
+class Keeper:
+    """A resumed stage runs from its top again. Jobs that had finished are restored, and yield nothing."""
+
+    def __init__(
+        self, folder: RunFolder, log: Callable[[Mapping[str, float]], None], inputs: str, device: str
+    ) -> None:
+        """`inputs` is a digest of the files that training starts from."""
+        self._folder, self._log, self._inputs, self._device = folder, log, inputs, device
+        self._path = folder.path / CHECKPOINT_FILE
+        self._states: dict[str, Any] = {}
+        self._rows: list[dict[str, float]] = []
+        self._due = time.monotonic() + folder.checkpoint_seconds
+        if folder.resuming and self._path.exists():
+            with loaded_tensors(self._path, _KIND) as content:
+                if content["inputs"] != inputs:
+                    raise InputError(
+                        f"the demos or checkpoints that {folder.path} began with have changed since"
+                    )
+                self._states, self._rows = dict(content["jobs"]), json.loads(content["metrics"])
+                folder.add_earlier_seconds(float(content["seconds"]))
+
+    def __call__(self, name: str, job: Job) -> None:
+        remove_scratch(self._path)
+        self._folder.restore_metrics(self._rows)
+        self._rows = []
+        if name in self._states:
+            self._restore(job, *self._states[name])
+        with _signals_held() as held, closing(job.run()) as rows:
+            for row in rows:
+                if row:
+                    self._log(row)
+                if held or time.monotonic() >= self._due:
+                    self._save(name, job)
+                if held:
+                    resume = shlex.quote(f"resume={self._folder.path}")
+                    console.print(f"Stopped and saved. To continue: python -m pipeline {resume}")
+                    break
+            else:
+                # A copy, since later jobs may change the same networks.
+                self._states[name] = _copied(self._state(job))
+                return
+        raise KeyboardInterrupt  # The earlier handler of the signal let it pass.
+
+    def _restore(self, job: Job, state: Any, generator: Any, cuda_generator: Any) -> None:
+        try:
+            restore(job, state, self._device)
+            torch.set_rng_state(generator)
+            if cuda_generator is not None and self._device == "cuda":
+                torch.cuda.set_rng_state(cuda_generator)
+        except Exception as error:
+            raise InputError(
+                f"{self._path} is damaged, or is from another version or other settings"
+            ) from error
+
+    def _state(self, job: Job) -> tuple[Any, ...]:
+        return (
+            capture(job),
+            torch.get_rng_state(),
+            torch.cuda.get_rng_state() if self._device == "cuda" else None,
+        )
+
+    def _save(self, name: str, job: Job) -> None:
+        started = time.monotonic()
+        content = {
+            "inputs": self._inputs,
+            "jobs": self._states | {name: self._state(job)},
+            "metrics": json.dumps(self._folder.metrics),
+            "seconds": self._folder.elapsed_seconds,
+        }
+        save_tensors(self._path, _KIND, content)
+        wait = self._folder.checkpoint_seconds
+        self._due = time.monotonic() + (wait and max(wait, _PATIENCE * (time.monotonic() - started)))
+
+
+def _copied(state: Any) -> Any:
+    if isinstance(state, torch.Tensor):
+        return state.clone()
+    if isinstance(state, dict):
+        return {key: _copied(item) for key, item in state.items()}
+    return type(state)(map(_copied, state)) if isinstance(state, list | tuple) else state
+
+
+@contextmanager
+def _signals_held() -> Iterator[list[int]]:
+    """Ctrl-C and SIGTERM take effect once the block ends. One that comes over a second later does at once."""
+    held: list[int] = []
+    if threading.current_thread() is not threading.main_thread():
+        yield held
+        return
+    first = 0.0
+
+    def hold(number: int, _: object) -> None:
+        nonlocal first
+        if held and time.monotonic() - first > 1:
+            raise KeyboardInterrupt
+        first = first or time.monotonic()
+        held.append(number)
+
+    previous = {number: signal.signal(number, hold) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield held
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    if held:
+        signal.raise_signal(held[0])

@@ -1,0 +1,156 @@
+"""Our files as the other tools' own code reads them, and theirs as we do."""
+
+from pathlib import Path
+
+import gymnasium
+import minari
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from conftest import result
+from foreign_files import shades, walks
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from minari.data_collector import EpisodeBuffer
+
+import pipeline
+from pipeline.data.foreign import read_source
+from pipeline.data.hdf5 import read_demos
+from pipeline.data.task import Task
+from pipeline.envs.task import make
+from pipeline.errors import InputError
+from pipeline.nets.encoder import Encoder
+from pipeline.nets.eyes import Eyes
+from pipeline.nets.mlp import Actor, ActorDesign
+from pipeline.nets.q_network import QDesign, QNet
+from pipeline.nets.table import Table, TableDesign
+from pipeline.training.checkpoints import save_checkpoint
+
+PLATE = Path(__file__).parents[1] / "demos/plate.hdf5"
+
+
+def test_robomimics_dataset_class_reads_our_file(tmp_path, run_stage):
+    dataset = pytest.importorskip("robomimic.utils.dataset")
+    run_stage("stage=export", f"to='{tmp_path}/copy.hdf5'")
+    episodes, keys = read_demos(PLATE).episodes, ["hand_position", "plate_to_slot"]
+    dataset.ObsUtils.initialize_obs_utils_with_obs_specs({"obs": {"low_dim": keys}})
+    theirs = dataset.SequenceDataset(
+        str(tmp_path / "copy.hdf5"), keys, ["actions", "dones"], filter_by_attribute="kept"
+    )
+    assert len(theirs) == sum(map(len, episodes))
+    whole = theirs.get_trajectory_at_index(11)
+    np.testing.assert_array_equal(whole["actions"], episodes[11].actions)
+    np.testing.assert_array_equal(whole["next_obs"]["plate_to_slot"], episodes[11].obs["plate_to_slot"][1:])
+
+
+def test_minari_reads_our_export_and_remakes_the_task(run_stage, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    run_stage("stage=export", f"to='{tmp_path}/plate-v0'")
+    theirs, ours = minari.load_dataset("plate-v0"), read_demos(PLATE).episodes
+    for exported, episode in zip(theirs.iterate_episodes(), ours, strict=True):
+        np.testing.assert_equal(exported.observations, episode.obs)
+        np.testing.assert_array_equal(exported.actions, episode.actions)
+    first, _ = theirs.recover_environment().reset(seed=ours[0].seed)
+    np.testing.assert_allclose(first["slot_position"], ours[0].obs["slot_position"][0])
+
+
+@pytest.mark.parametrize("kind", ["hdf5", "arrow"])
+def test_we_read_what_minari_wrote(kind, run_stage, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env, buffers = gymnasium.make("CartPole-v1"), []
+    for seed in range(3):
+        obs, ended = [env.reset(seed=seed)[0]], [False]
+        while not ended[-1]:
+            seen, _, terminated, *_ = env.step(1)
+            obs, ended = [*obs, seen], [*ended, terminated]
+        ones = np.ones(len(obs) - 1, int)
+        buffers.append(
+            EpisodeBuffer(None, seed, None, np.array(obs), ones, ones, np.array(ended[1:]), ones < 0, {})
+        )
+    with pytest.warns(UserWarning):
+        minari.create_dataset_from_buffers("cart-v0", buffers, env, data_format=kind)
+    run_stage("stage=import", f"source='{tmp_path}/cart-v0'", f"demos='{tmp_path}/ours.hdf5'")
+    file = read_demos(tmp_path / "ours.hdf5")
+    assert file.record.task.id == "CartPole-v1"
+    for episode, buffer in zip(file.episodes, buffers, strict=True):
+        np.testing.assert_array_equal(episode.obs["state"], buffer.observations)
+        assert (episode.terminated, episode.seed) == (True, buffer.seed)
+
+
+@settings(max_examples=8, derandomize=True, deadline=None, database=None)
+@given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=3), success=st.none() | st.booleans())
+def test_a_round_trip_through_minari_changes_nothing(run_stage, tmp_path_factory, lengths, success):
+    folder = tmp_path_factory.mktemp("trip")
+    obs, actions, rewards = zip(*walks(lengths), strict=True)
+    named = [{"arm": {"joints": rows}, "top": shades(len(rows))} for rows in obs]
+    pipeline.save_demos(folder / "ours.hdf5", named, actions, rewards, [success] * len(obs))
+    run_stage("stage=export", f"demos='{folder}/ours.hdf5'", f"to='{folder}/trip'", "keep=all")
+    for episode, rows, *rest in zip(
+        read_source(folder / "trip").episodes, obs, actions, rewards, strict=True
+    ):
+        np.testing.assert_equal(episode.obs, {"arm.joints": rows, "top": shades(len(rows))})
+        np.testing.assert_equal([episode.actions, episode.rewards, episode.success], [*rest, success])
+
+
+def test_export_joins_and_filters_and_overwrites_nothing(run_stage, tmp_path):
+    for name, lengths in (("a", [1, 2, 3]), ("b", [4, 5, 6])):
+        pipeline.save_demos(tmp_path / name, *zip(*walks(lengths), strict=True), success=[True, False, None])
+    command = "stage=export", f"demos='{tmp_path}/a'", f"join='{tmp_path}/b'", f"to='{tmp_path}/both.hdf5'"
+    assert result(run_stage(*command, "drop=[3]"))["episodes"] == 3
+    assert [len(episode) for episode in read_demos(tmp_path / "both.hdf5").episodes] == [1, 3, 6]
+    with pytest.raises(InputError, match="exists already"):
+        run_stage(*command)
+    with pytest.raises(InputError, match="is for PlatePlace-v0"):
+        run_stage(*command[:2], f"join='{PLATE}'")
+
+
+def _seeing_actor(spaces):
+    return Actor(Encoder(spaces.obs_size + 3, eyes=Eyes(spaces, 3)), 16, spaces.unit_size)
+
+
+POLICIES = {
+    "cameras": (Task("plate", "PlatePlace-v0", cameras=True), _seeing_actor),
+    "goal": (Task("gym", "FetchPush-v4"), lambda spaces: Actor(Encoder(spaces.obs_size), 16, 4)),
+    "history, chunks and modes": (
+        Task("gym", "Pendulum-v1"),
+        lambda spaces: Actor(Encoder(3, history=2), 16, 1, ActorDesign(chunk=3, stride=3, modes=2)),
+    ),
+    "rainbow": (Task("gym", "CartPole-v1"), lambda spaces: QNet(Encoder(4), 16, 2, QDesign(True, True, 4))),
+    "table": (Task("gym", "FrozenLake-v1"), lambda spaces: Table(spaces, TableDesign(2))),
+}
+
+
+def _exported(run_stage, policy):
+    folder = run_stage("stage=export", f"policy='{policy}'")
+    assert str(Path(pipeline.__file__).parent).encode() not in (folder / "policy.onnx").read_bytes()
+    session = onnxruntime.InferenceSession(folder / "policy.onnx")
+    return lambda obs: session.run(
+        ["action"], {key: rows if rows.dtype == np.uint8 else np.float32(rows) for key, rows in obs.items()}
+    )[0]
+
+
+def test_onnx_runtime_gives_a_clones_actions(run_stage):
+    policy = run_stage("stage=bc", "cloning.updates=300", "episodes=1") / "policy.pt"
+    obs = read_demos(PLATE).episodes[0].obs
+    np.testing.assert_allclose(_exported(run_stage, policy)(obs), pipeline.load_policy(policy)(obs), 0, 1e-5)
+
+
+@pytest.mark.parametrize("kind", POLICIES)
+def test_onnx_runtime_gives_every_kind_of_policys_actions(kind, run_stage, tmp_path):
+    torch.manual_seed(0)
+    task, make_net = POLICIES[kind]
+    envs = make(task, 1)
+    net = make_net(envs.record.spaces)
+    obs = envs.starts(range(5))
+    if kind == "table":
+        net.values.normal_()
+        obs = {"state": np.arange(16)}
+    save_checkpoint(tmp_path / "policy.pt", net, envs.record)
+    ours = pipeline.load_policy(tmp_path / "policy.pt")
+    expected = ours(obs)
+    if net.encoder.history > 1:  # The second plan is made from two different observations.
+        later = envs.starts(range(5, 10))
+        expected = np.stack([ours(each) for each in (obs, obs, later, later, later)][2:], 1)
+        obs = {key: np.stack([obs[key], later[key]], 1) for key in obs}
+    np.testing.assert_allclose(_exported(run_stage, tmp_path / "policy.pt")(obs), expected, 0, 1e-5)
