@@ -2,7 +2,7 @@
 
     python benchmarks/large_import.py --gigabytes 10      # needs twice that on disk while it runs
 
-The file is in robomimic's layout, with two cameras of 84 x 84 and episodes of 200 steps. Its content is synthetic.
+The file is synthetic, in robomimic's layout, with two cameras of 84 x 84 and episodes of 200 steps.
 """
 
 import argparse

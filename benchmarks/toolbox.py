@@ -33,7 +33,7 @@ CLASSIC = {
     },
     PENDULUM: {"ddpg": ["steps=20000"], "sac": ["steps=20000"], "ppo": []},
 }
-MAZE_SIZE, MAZE_HORIZON, MAZE_STEPS = 21, 200, 200_000
+MAZE_SIZE, MAZE_STEPS = 17, 250_000
 MAZE = (
     "stage=rl",
     "task=grid",

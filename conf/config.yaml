@@ -37,13 +37,14 @@ jobs: null # How many of a sweep's jobs run at once. Unset: one a core, as far a
 
 curiosity: # Pays for surprise, on top of any reward.
   _target_: pipeline.rewards.curiosity.CuriositySettings
-  weight: 0 # What a usual step earns. 0 turns it off.
-  hidden: 64
-  features: 16 # How many the inverse model learns.
-  lr: 1e-3
-  updates: 20 # In each round.
+  weight: 0 # What a step earns for each usual error by which it surprises. 0 turns it off.
+  hidden: 128
+  features: 32 # How many the inverse model learns.
+  inverse_lr: 5e-4 # Low, or features that keep changing would make every place surprising.
+  forward_lr: 5e-3
+  updates: 40 # In each round.
   batch_size: 256
-  feature_penalty: 1e-3 # As in cloning.
+  feature_penalty: 0 # As in cloning.
 
 hydra:
   job:

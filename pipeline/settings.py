@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import is_dataclass
+from math import inf
 from os.path import expanduser
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,11 +20,15 @@ EpisodeCount: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
 StepCount: TypeAlias = Annotated[int, Field(gt=0, le=100_000_000)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Width: TypeAlias = Annotated[int, Field(gt=0, le=8192)]
+_LARGEST = 1e30  # Near the limit of single precision.
 
 
 def build(node: Mapping[str, Any], prefix: str = "", **given: Any) -> Any:
     """Call the node's `_target_` with its other entries, each checked against the annotations."""
-    target = resolve_name(node["_target_"])
+    try:
+        target = resolve_name(node["_target_"])
+    except (TypeError, ValueError, ImportError, AttributeError) as error:
+        raise InputError(f"{prefix}_target_={node['_target_']} cannot be loaded: {error}") from error
     hints = get_type_hints(target, include_extras=True)
     arguments = dict(given)
     for name, value in node.items():
@@ -43,6 +49,10 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
         bool | None,
     ):  # pydantic would take it for 0 or 1.
         raise InputError(f"{name}={str(value).lower()}: this setting is not a switch")
+    if is_dataclass(annotation):
+        raise InputError(f"{name} is a group of settings: give {name}.<setting>=")
+    if isinstance(value, float) and _LARGEST < abs(value) < inf:
+        raise InputError(f"{name}={value}: should be at most {_LARGEST:g}")
     config = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
     try:
         return TypeAdapter(annotation, config=config).validate_python(value)

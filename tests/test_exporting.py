@@ -46,7 +46,8 @@ def test_robomimics_dataset_class_reads_our_file(tmp_path, run_stage):
 
 def test_minari_reads_our_export_and_remakes_the_task(run_stage, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    run_stage("stage=export", f"to='{tmp_path}/plate-v0'")
+    monkeypatch.chdir(tmp_path)
+    run_stage("stage=export", "to=plate-v0")
     theirs, ours = minari.load_dataset("plate-v0"), read_demos(PLATE).episodes
     for exported, episode in zip(theirs.iterate_episodes(), ours, strict=True):
         np.testing.assert_equal(exported.observations, episode.obs)

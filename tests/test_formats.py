@@ -13,11 +13,18 @@ FORMATS = Path(__file__).with_name("formats")
 OBS = np.array([[1, 0, 0.5], [0, -1, 3]])
 
 
-def test_version_1_checkpoints():
-    policy = pipeline.load_policy(FORMATS / "policy-1.pt")
-    reward = pipeline.load_reward(FORMATS / "reward-1.pt")
-    assert policy(OBS).ravel() == pytest.approx([0.5355882, 0.6761183])
-    assert reward(OBS) == pytest.approx([0.5071451, 0.5565414])
+@pytest.mark.parametrize(
+    ("version", "actions", "scores"),
+    [
+        (1, [0.5355882, 0.6761183], [0.5071451, 0.5565414]),
+        (2, [0.7433464, 0.6152495], [0.3852955, 0.3995293]),
+    ],
+)
+def test_checkpoints(version, actions, scores):
+    assert pipeline.load_policy(FORMATS / f"policy-{version}.pt")(OBS).ravel() == pytest.approx(
+        actions, abs=1e-6
+    )
+    assert pipeline.load_reward(FORMATS / f"reward-{version}.pt")(OBS) == pytest.approx(scores, abs=1e-6)
 
 
 @pytest.mark.parametrize("version", [1, 2])

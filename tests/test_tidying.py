@@ -65,16 +65,16 @@ def test_cloning_imitates_only_the_steps_that_the_person_drove(default_settings)
     torch.manual_seed(0)
     driven = np.arange(40) % 4 < 2
     correction = walk(*np.where(driven[:, None], [0.4, 0, -1], [-0.3, 0, -1]), driven=driven)
-    actor, _ = clone_one(correction, default_settings("cloning", "cloning.updates=300"))
+    actor = clone_one(correction, default_settings("cloning", "cloning.updates=300"))
     assert actor(torch.from_numpy(correction.obs))[:, 0].detach().numpy() == pytest.approx(0.4, abs=0.05)
 
 
 def test_corrections_change_a_given_policy_only_where_it_was_corrected(default_settings):
     torch.manual_seed(0)
     settings = default_settings("cloning", "cloning.updates=500", "cloning.error_memory=0")
-    given, _ = clone_one(walk(*[[0.3, 0, -1]] * 40), settings)
+    given = clone_one(walk(*[[0.3, 0, -1]] * 40), settings)
     driven = np.arange(40) >= 20
     correction = walk(*np.where(driven[:, None], [0.45, 0, -1], [0.15, 0, -1]), driven=driven)
-    corrected, _ = clone_one(correction, settings, given)
+    corrected = clone_one(correction, settings, given)
     before, after = corrected(torch.from_numpy(correction.obs[[5, 35]]))[:, 0].tolist()
     assert (before, after) == pytest.approx((0.3, 0.45), abs=0.04)

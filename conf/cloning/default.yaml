@@ -12,7 +12,8 @@ chunk: 1 # How many actions it predicts and carries out before it looks again.
 modes: 1 # How many alternative actions it weighs. More than one keeps it from averaging two good ones.
 vision: # The network that reads pictures, where there are any.
   _target_: pipeline.learners.seeing.VisionSettings
-  updates: 3000
+  updates: 8000
   batch_size: 64
   lr: 3e-3
-  shift: 2 # Pictures are moved at random by up to this many pixels.
+  shift: 3 # Pictures are moved at random by up to this many pixels.
+  caution: 8 # IRL pulls towards the clone this many times harder, as its reward sees only what the eyes tell.

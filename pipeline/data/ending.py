@@ -10,6 +10,8 @@ from pipeline.data.layout import Layout
 from pipeline.data.trajectory import MIN_OBS_SCALE, Trajectory, obs_scale
 
 _LAST_FRAMES = 3
+_NEARLY_ALL = 0.8  # Of the time limit.
+_LOOKS, _CYCLIC, _SWINGS = 200, 0.5, 8
 _FEWEST_TO_OUTVOTE = 10  # Demos needed before an odd end can be told from an ordinary one.
 _USUAL_SHARE, _ODD = 70, 9  # An end is odd this many times further out than that percentile.
 _TOLERANCE, _CLOSE_TOLERANCE = 6, 2  # Deviations of the demos' ends. A few numbers can be held to less.
@@ -34,9 +36,9 @@ class Ending:
     """Whether the environment ends the demos."""
 
     @classmethod
-    def of(cls, demos: list[Trajectory], layout: Layout | None = None) -> "Ending":
+    def of(cls, demos: list[Trajectory], layout: Layout | None = None, surviving: bool = False) -> "Ending":
         spread, telling = obs_scale(demos), np.ones(demos[0].obs.shape[1], bool)
-        is_goal = _close_in(demos, spread)
+        is_goal = not surviving and _close_in(demos, spread)
         if layout:
             # Starts count as one more demo, since a single one shows little of how far numbers range.
             unseen = np.maximum(layout.start_spread**2 - spread**2, 0)
@@ -68,6 +70,29 @@ class Ending:
         far = (np.abs(trajectory.obs - self.mean) > _FAR * self.spread)[:, self.telling].any(1)
         settled: Array = (self.reached(trajectory) | far)[:-1]
         return settled
+
+
+def survive(demos: list[Trajectory], horizon: int) -> bool:
+    """Whether the environment ends these demos against their will, as when a pole falls.
+
+    Such ends look alike, as goals do. But they come only as time runs out, or after going round and round.
+    """
+    if not any(demo.terminated for demo in demos):
+        return False
+    if np.median([len(demo) for demo in demos]) > _NEARLY_ALL * horizon:
+        return True
+    scale, cyclic = obs_scale(demos), []
+    for demo in demos:
+        # In a cycle, a late state has an early one that is far nearer than most.
+        states = demo.obs[np.linspace(0, len(demo), _LOOKS).astype(int)] / scale
+        distances = np.linalg.norm(states[_LOOKS * 2 // 3 :, None] - states[: _LOOKS // 2], axis=2)
+        cyclic.append(np.median(distances.min(1)) < _CYCLIC * distances.mean() and _swings(demo) > _SWINGS)
+    return bool(np.mean(cyclic) > 0.25)
+
+
+def _swings(demo: Trajectory) -> float:
+    """How often a usual observed number crosses its mean."""
+    return float(np.median(np.diff(demo.obs > demo.obs.mean(0), axis=0).sum(0)))
 
 
 def usual_ends(demos: list[Trajectory]) -> Array:

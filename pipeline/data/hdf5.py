@@ -167,7 +167,7 @@ def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]
             raise InputError(f"{path} has format version {found}, newer than this program's {FORMAT_VERSION}")
         try:
             record = TypeAdapter(TaskRecord).validate_json(file.attrs["provenance"])
-        except ValidationError as error:
+        except (ValidationError, InputError) as error:
             raise InputError(f"{path} is damaged: its provenance cannot be read") from error
         episodes = []
         for name in sorted(file["data"], key=_demo_number):

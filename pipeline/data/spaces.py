@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import isfinite, prod
+from operator import le
 from typing import Any
 
 import numpy as np
 
 from pipeline.arrays import Array, Obs
+from pipeline.data.frames import is_image
+from pipeline.errors import InputError
 
 PLAIN_KEY = "state"
 """The key given to an observation that is a single array."""
@@ -15,7 +18,7 @@ MOST_NUMBERS = 4096
 """In one observation that is not a picture."""
 GOAL_KEYS = "desired_goal", "achieved_goal"
 """Gymnasium's convention for tasks with a goal."""
-_MOST_CHOICES = 256
+_MOST_CHOICES, _MOST_IN_ALL = 256, 100_000
 _MARGIN = 0.1  # Of the demos' range of an action, on either side.
 
 
@@ -35,6 +38,28 @@ class Spaces:
     """The keys that are one of so many values, which networks take one-hot."""
     goal_gap: bool = False
     """Whether networks are also given the desired goal minus the achieved one."""
+
+    def __post_init__(self) -> None:
+        """A file may claim anything."""
+        shapes, low, high = self.obs_shapes, self.action_low, self.action_high
+        sound = (
+            shapes
+            and all(min(shape, default=1) > 0 for shape in shapes.values())
+            and 0 < len(low) == len(high)
+            and all(map(le, low, high))
+            and (
+                self.action_shape == (-1,)
+                or (prod(self.action_shape) == len(low) and -1 not in self.action_shape)
+            )
+            and all(key in shapes and is_image(shapes[key], np.uint8) for key in self.images)
+            and all(shapes.get(key) == () and count > 0 for key, count in self.categories.items())
+            and self.choices in (0, (len(low) == 1) * (high[0] - low[0] + 1))
+            and not (self.goal_gap and shapes.get(GOAL_KEYS[0], 0) != shapes.get(GOAL_KEYS[1]))
+        )
+        if not sound:
+            raise InputError("the observations or actions are empty, or are described wrongly")
+        if (largest := max(self.obs_size, self.unit_size)) > _MOST_IN_ALL:
+            raise InputError(f"{largest} numbers a step is past the limit of {_MOST_IN_ALL}, pictures aside")
 
     @property
     def widths(self) -> list[int]:

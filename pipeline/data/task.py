@@ -82,7 +82,7 @@ class TaskRecord:
     task: Task
     spaces: Spaces
     physics_version: int | None = None
-    control_rate: float | None = None
+    control_rate: Annotated[float, Field(gt=0)] | None = None
 
     def require_match(self, stored: "TaskRecord", file: object) -> None:
         """Refuse a file made for another task. A variant's files and the plain task's do mix."""

@@ -1,5 +1,6 @@
 """Atari and ViZDoom, as stacks of small grey frames through Gymnasium's own wrappers."""
 
+import os
 from contextlib import chdir
 from tempfile import TemporaryDirectory
 from typing import Any, SupportsFloat
@@ -30,6 +31,7 @@ def doom(task: Task) -> gymnasium.Env[Any, Any]:
     import_extra("vizdoom.gymnasium_wrapper", "games", "ViZDoom")
     options: dict[str, Any] = {
         "frame_skip": _FRAME_SKIP,
+        "doom_config_path": os.devnull,
         "screen_format": vizdoom.ScreenFormat.GRAY8,
         "screen_resolution": vizdoom.ScreenResolution.RES_160X120,
     }

@@ -41,10 +41,9 @@ class LearnerSettings(NeuralMethod):
     def fits(cls, spaces: Spaces, raw_pictures: bool) -> bool:
         return not spaces.choices and not raw_pictures
 
-    def starting(self, trained: bool, scarcity: float = 1.0) -> Self:
-        if not trained:
-            return replace(self, cloning_weight=0)
-        return replace(self, anchor_rate=min(self.anchor_rate * scarcity, 1))
+    def starting(self, trust: float, scarcity: float = 1.0) -> Self:
+        anchor_rate = min(self.anchor_rate * scarcity, 1)
+        return replace(self, cloning_weight=trust * self.cloning_weight, anchor_rate=anchor_rate)
 
     @abstractmethod
     def build(self, actor: Actor) -> "ActorCritic":

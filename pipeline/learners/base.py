@@ -27,8 +27,8 @@ class NeuralMethod(Method):
     def build(self, actor: Any) -> "Learner":
         """A learner that starts from this policy, and may train it in place."""
 
-    def starting(self, trained: bool, scarcity: float = 1.0) -> Self:
-        """These settings, for a policy that is trained or random. See `scarcity` of trajectories."""
+    def starting(self, trust: float, scarcity: float = 1.0) -> Self:
+        """These settings, with the pull towards the starting policy times `trust`, which is 0 for a random one."""
         return self
 
 

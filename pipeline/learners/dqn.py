@@ -45,8 +45,8 @@ class DqnSettings(Choosing, NeuralMethod):
     def design(self) -> QDesign:
         return QDesign(self.dueling, self.noisy, self.quantiles)
 
-    def starting(self, trained: bool, scarcity: float = 1.0) -> Self:
-        return self if trained else replace(self, cloning_weight=0)
+    def starting(self, trust: float, scarcity: float = 1.0) -> Self:
+        return replace(self, cloning_weight=trust * self.cloning_weight)
 
     def build(self, actor: Actor | QNet) -> "Dqn":
         """An actor holds no values, so it is a teacher to a new network."""

@@ -44,8 +44,9 @@ class PolicyGradientSettings(NeuralMethod):
     def fits(cls, spaces: Spaces, raw_pictures: bool) -> bool:
         return not raw_pictures
 
-    def starting(self, trained: bool, scarcity: float = 1.0) -> Self:
-        return replace(self, spread=self.clone_spread) if trained else replace(self, cloning_weight=0)
+    def starting(self, trust: float, scarcity: float = 1.0) -> Self:
+        spread = self.clone_spread if trust else self.spread
+        return replace(self, spread=spread, cloning_weight=trust * self.cloning_weight)
 
     def build(self, actor: Actor) -> "PolicyGradient":
         return PolicyGradient(actor, self)

@@ -44,6 +44,7 @@ class VisionSettings:
     batch_size: Width
     lr: PositiveFloat
     shift: Annotated[int, Field(ge=0, le=16)]
+    caution: PositiveFloat
 
 
 class Seeing:

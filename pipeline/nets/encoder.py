@@ -58,7 +58,9 @@ class Encoder(nn.Module):
         """From a random policy's observations, which a trained policy will go well beyond."""
         encoder, varies = cls(len(one_hot)), ~one_hot & (sample.std(0) > MIN_OBS_SCALE / 10)
         mean, spread = np.where(one_hot, 0, sample.mean(0)), np.where(varies, sample.std(0), 0.5)
-        values = {"mean": mean, "scale": np.maximum(2 * spread, 1), "end_mean": mean, "end_scale": spread / 2}
+        # A discrete state is made loud, or a new one would inherit what the others have in common.
+        scale = np.where(one_hot, 1 / _CLIP, np.maximum(2 * spread, 1))
+        values = {"mean": mean, "scale": scale, "end_mean": mean, "end_scale": spread / 2}
         for name, value in values.items():
             encoder.get_buffer(name).copy_(torch.from_numpy(value))
         return encoder

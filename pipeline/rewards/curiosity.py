@@ -17,7 +17,8 @@ from pipeline.rewards.base import Reward
 from pipeline.rewards.pool import Pool
 from pipeline.settings import StepCount, Width
 
-_MOST_SURPRISE = 10  # Times the usual.
+# Times the usual error. Below the least, it is the noise of training, which a policy could farm for ever.
+_LEAST_SURPRISE, _MOST_SURPRISE = 3, 30
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class CuriositySettings:
     weight: NonNegativeFloat
     hidden: Width
     features: Width
-    lr: PositiveFloat
+    inverse_lr: PositiveFloat
+    forward_lr: PositiveFloat
     updates: StepCount
     batch_size: Width
     feature_penalty: NonNegativeFloat
@@ -62,7 +64,7 @@ class Curious(Reward):
     ) -> None:
         self._inner, self._settings, self._encoder, self._discrete = inner, settings, encoder, discrete
         hidden, size = settings.hidden, settings.features
-        self._embedding, self._inverse, self._forward = nets = [
+        self._embedding, self._inverse, self._forward = [
             Perceptron(sizes).to(encoder.mean.device)
             for sizes in (
                 [encoder.feature_size, hidden, size],
@@ -70,7 +72,10 @@ class Curious(Reward):
                 [size + actions, hidden, size],
             )
         ]
-        self._optimiser = Optimiser(*nets, lr=settings.lr, feature_penalty=settings.feature_penalty)
+        self._inverse_optimiser = Optimiser(
+            self._embedding, self._inverse, lr=settings.inverse_lr, feature_penalty=settings.feature_penalty
+        )
+        self._forward_optimiser = Optimiser(self._forward, lr=settings.forward_lr)
         self._widths = [encoder.feature_size, actions, encoder.feature_size]
         self._seen, self._usual_error = Pool(capacity), 0.0
 
@@ -84,7 +89,9 @@ class Curious(Reward):
     def bonus(self, steps: Steps) -> Tensor:
         if not self._usual_error:
             return self._inner.bonus(steps)
-        surprise = (self._errors(*steps[:3])[1] / self._usual_error).clamp_max(_MOST_SURPRISE)
+        surprise = (self._errors(*steps[:3])[1] / self._usual_error - _LEAST_SURPRISE).clamp(
+            0, _MOST_SURPRISE
+        )
         return self._inner.bonus(steps) + self._settings.weight * surprise
 
     def update(self, rollouts: list[Trajectory]) -> dict[str, float]:
@@ -93,7 +100,8 @@ class Curious(Reward):
         for _ in range(self._settings.updates):
             rows = self._seen.sample(self._settings.batch_size)
             inverse_loss, errors = self._errors(*rows.split_with_sizes(self._widths, 1))
-            self._optimiser.minimise(inverse_loss + errors.mean())
+            self._inverse_optimiser.minimise(inverse_loss)
+            self._forward_optimiser.minimise(errors.mean())
         error = float(errors.detach().mean()) + 1e-8
         self._usual_error = 0.8 * (self._usual_error or error) + 0.2 * error
         return self._inner.update(rollouts) | {

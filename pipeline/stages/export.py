@@ -97,7 +97,7 @@ def _export_policy(folder: RunFolder, policy: Path, to: Path) -> None:
 
 def _write_minari(to: Path, record: TaskRecord, episodes: list[Episode]) -> None:
     name = re.sub(r"[^-\w]", "_", to.name, flags=re.ASCII)
-    with written_aside(to) as scratch:
+    with written_aside(to.absolute()) as scratch:  # Minari fails on a relative path.
         scratch.mkdir()
         versioned = name if re.search(r".-v[0-9]+$", name) else f"{name}-v0"
         minari.write(scratch, versioned, record, episodes, _env_spec(record.task))

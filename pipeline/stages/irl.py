@@ -76,7 +76,8 @@ def run(
             {start.name: TrainedPolicy(start.actor, record.spaces)} if start.name else {}
         )
         shown = [demo for demo in map(Trajectory.transitions, start.demos) if len(demo)]
-        agent = learner.starting(bool(start.name), scarcity(shown)).build(start.actor.acting_each_step())
+        trust = bool(start.name) * (cloning.vision.caution if start.actor.encoder.eyes else 1)
+        agent = learner.starting(trust, scarcity(shown)).build(start.actor.acting_each_step())
         reward_model = reward.build(Situation(agent, shown, start.ending, probe.horizon, training.capacity))
         course = Course(probe, training, steps, seed, earnings, shown, start.ending)
         loop = practise(course, agent, reward_model, curiosity, reporter.run)

@@ -9,7 +9,7 @@ from statistics import median
 import numpy as np
 
 from pipeline.console import console
-from pipeline.data.ending import Ending, usual_ends
+from pipeline.data.ending import Ending, survive, usual_ends
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import DemoFile
 from pipeline.data.layout import Layout
@@ -45,7 +45,8 @@ class Lesson(OnTask):
         demos = without_pauses(
             [Trajectory.of(each, spaces, sense(each.obs, spaces, eyes)) for each in self.episodes]
         )
-        is_usual = usual_ends(demos)
+        surviving = bool(self.envs and survive(demos, self.envs.horizon))
+        is_usual = usual_ends(demos) | surviving
         usual = [demo for demo, fits in zip(demos, is_usual, strict=True) if fits]
         # An odd end that is labelled a success is learned from, but does not widen the goal.
         odd = [demos[index] for index in np.flatnonzero(~is_usual) if self.episodes[index].success]
@@ -53,7 +54,7 @@ class Lesson(OnTask):
             console.print(f"Leaving out {failed} unlabelled demos that end far from where the rest do")
         layout = self._layout(usual, eyes)
         usual, odd = sped_up(usual, self.speed_up), odd and sped_up(odd, self.speed_up)
-        return usual + odd, Ending.of(usual, layout)
+        return usual + odd, Ending.of(usual, layout, surviving)
 
     def _layout(self, demos: list[Trajectory], eyes: Eyes | None) -> Layout | None:
         spaces = self.record.spaces
