@@ -3,6 +3,7 @@
     python benchmarks/large_import.py --gigabytes 10      # needs twice that on disk while it runs
 
 The file is synthetic, in robomimic's layout, with two cameras of 84 x 84 and episodes of 200 steps.
+The cameras' network gets a short training, with two redraws of its pictures.
 """
 
 import argparse
@@ -49,7 +50,7 @@ def main() -> None:
                 write_source(source, size)
             results = (
                 pipeline(imported, "stage=import", f"source={source}", demos),
-                pipeline(cloned, "stage=bc", demos),
+                pipeline(cloned, "stage=bc", demos, "cloning.vision.updates=1100"),
             )
         costs = " | ".join(f"{run['seconds']:.1f} s, {run['megabytes']:.0f} MB" for run in results)
         errors = "{held_out_error:.3f} against {baseline_error:.3f}".format(**results[1])

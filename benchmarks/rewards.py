@@ -25,6 +25,7 @@ from pipeline.seeds import Purpose, episode_seeds
 # Plate has a gripper to discover, and needs longer than the stages' defaults.
 WITHOUT_DEMOS = {"plate": "steps=160000", "pour": "steps=100000"}
 FROM_ONE_DEMO = {"plate": "steps=150000", "pour": "steps=60000"}
+MORE_UPDATES = "training.updates_per_step=0.75"
 _FAILED = 5
 
 
@@ -78,6 +79,11 @@ def reuse(runs: Runs) -> Rows:
     variant = runs.on_saved_reward("variant", "stage=rl", *changed, runs.demos, runs.policy)
     return {
         "a new policy, demos in replay": runs.on_saved_reward("replay", "stage=rl", runs.demos),
+        "the same, with three times the updates": runs.on_saved_reward(
+            "replay-more", "stage=rl", runs.demos, MORE_UPDATES
+        )
+        if runs.task == "plate"
+        else None,
         "a new policy, no demos": runs.on_saved_reward("alone", "stage=rl", WITHOUT_DEMOS[runs.task]),
         "variant, the old policy untouched": variant["compared"]["given policy"],
         "variant, trained further": variant,
@@ -159,7 +165,9 @@ def main() -> None:
             results = dict(zip(runs, pool.map(measure, runs.values()), strict=True))
             print(f"\n{table_head(seeds)}")
             for task in TASKS:
-                for label in dict.fromkeys(label for seed in seeds for label in results[task, seed]):
+                for label in dict.fromkeys(
+                    label for seed in seeds for label, found in results[task, seed].items() if found
+                ):
                     print(
                         row(f"{task}, {label}", [results[task, seed].get(label) for seed in seeds]),
                         flush=True,

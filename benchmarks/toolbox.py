@@ -43,7 +43,10 @@ MAZE = (
     "episodes=1",
 )
 CURIOUS = "curiosity.weight=0.01"
-TEACHER_STEPS = {"Hopper-v5": 150_000, "HalfCheetah-v5": 100_000}
+TEACHER = (
+    *("learner=ppo", "steps=500000", "training.discount=0.99", "learner.trace=0.95"),
+    *("learner.fragment_steps=128", "learner.actor_lr=4e-4"),
+)
 
 
 def classic(runs: Runs) -> dict[str, float]:
@@ -119,12 +122,12 @@ def cartpole_irl(runs: Runs) -> dict[str, float]:
 
 def locomotion(runs: Runs) -> dict[str, float]:
     rows = {}
-    for name, steps in TEACHER_STEPS.items():
-        task = "task=gym", f"task.id={name}", "episodes=20"
-        teacher = runs(f"{name}-teacher", "stage=rl", *task, f"steps={steps}")
+    for name in ("Hopper-v5", "HalfCheetah-v5"):
+        task = "task=gym", f"task.id={name}", "episodes=30"
+        teacher = runs(f"{name}-teacher", "stage=rl", *task, *TEACHER)
         policy = f"policy={runs.path(f'{name}-teacher') / 'policy.pt'}"
         demos = runs.recorded(f"{name}-demos", policy, "episodes=10")
-        result = runs(f"{name}-irl", "stage=irl", *task, demos, "steps=100000")
+        result = runs(f"{name}-irl", "stage=irl", *task, demos)
         rows |= {f"{name}, the policy behind the demos": score(teacher)} | beside_cloning(name, result)
     return rows
 

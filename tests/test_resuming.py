@@ -163,14 +163,14 @@ def test_a_folder_has_one_run_at_a_time(tmp_path):
 
 @pytest.mark.parametrize("task", [Task("plate", "PlatePlace-v0"), Task("gym", "HalfCheetah-v5")])
 def test_a_simulation_that_blows_up_ends_its_episode_and_says_so(task, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # MuJoCo writes its warning to a file.
+    monkeypatch.chdir(tmp_path)
     envs = make(task, 2)
     rollout = Rollout(envs, policy := RandomPolicy(envs.record.spaces, 0), range(9))
     assert rollout.step(policy.act(rollout.obs)) == []
     (envs.simulation.batch.bind("qvel")[0] if envs.simulation else envs.unwrapped.data.qvel)[0] = 1e12
     (episode,) = rollout.step(policy.act(rollout.obs))
     assert (episode.seed, episode.success, episode.verdict) == (0, False, "simulation blew up")
-    assert rollout.step(policy.act(rollout.obs)) == []
+    assert rollout.step(policy.act(rollout.obs)) == [] == list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("learner", ["sac", "ppo"])

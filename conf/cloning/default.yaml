@@ -12,7 +12,7 @@ chunk: 1 # How many actions it predicts and carries out before it looks again.
 modes: 1 # How many alternative actions it weighs. More than one keeps it from averaging two good ones.
 vision: # The network that reads pictures, where there are any.
   _target_: pipeline.learners.seeing.VisionSettings
-  updates: 8000
+  updates: 12000
   batch_size: 64
   lr: 3e-3
   shift: 3 # Pictures are moved at random by up to this many pixels.

@@ -1,10 +1,12 @@
 """Make the environments of a task, ours or any of Gymnasium's."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium
+import mujoco
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
@@ -19,6 +21,8 @@ from pipeline.envs.presets import MAKERS, plain
 from pipeline.envs.robotics import register_robotics
 from pipeline.envs.spaces import describe
 from pipeline.errors import InputError
+
+_log = logging.getLogger("mujoco")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class TaskEnvs:
 
 def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
     """`count` copies of the task. Ours step on `threads` threads (0: one for each core)."""
+    mujoco.set_mju_user_warning(_log.warning)  # Or it leaves MUJOCO_LOG.TXT in the working folder.
     if task.id == NO_TASK.id:
         raise InputError(
             "task=none has no simulator, so it can only be inspected, cloned (stage=bc) and exported. "

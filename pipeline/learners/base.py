@@ -28,7 +28,7 @@ class NeuralMethod(Method):
         """A learner that starts from this policy, and may train it in place."""
 
     def starting(self, trust: float, scarcity: float = 1.0) -> Self:
-        """These settings, with the pull towards the starting policy times `trust`, which is 0 for a random one."""
+        """With the pull towards the starting policy times `trust`, which is 0 for a random one."""
         return self
 
 
