@@ -20,6 +20,7 @@ from pipeline.resuming import stored_settings
 from pipeline.run_folder import RunFolder, new_run_name
 from pipeline.running import call_stage, quieten_libraries
 from pipeline.settings import UserPath, checked
+from pipeline.stored_task import implied_task
 from pipeline.sweeps.command import asks_for_sweep, quoted
 
 CONF = Path(__file__).resolve().parent.parent / "conf"
@@ -64,6 +65,9 @@ def main() -> None:
     if "reward.path" in names and "reward" not in names:
         sys.argv.insert(1 + names.index("reward.path"), "reward=frozen")
     sweeping = asks_for_sweep(sys.argv[1:])
+    if any(settings := ["=" in argument for argument in sys.argv[1:]]):
+        place = 1 + settings.index(True)
+        sys.argv[place:place] = implied_task(sys.argv[1:], sweeping, CONF)
     sys.argv[1:] = [_quote_path(argument, sweeping) for argument in sys.argv[1:]]
     try:
         with _one_line_errors():

@@ -53,7 +53,6 @@ def _code_named(node: Any) -> Iterator[str]:
 
 
 def _setting(values: Any, name: str) -> Any:
-    """A group counts by what it builds, since its entries may have been overridden one by one."""
     for part in name.split("."):
         values = values.get(part) if isinstance(values, Mapping) else None
-    return (values.get("_target_"), values.get("name")) if isinstance(values, Mapping) else values
+    return values

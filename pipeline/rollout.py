@@ -167,7 +167,9 @@ class Rollout:
             room = min(self._envs.horizon, _FIRST_ROOM) + 1
             self._tracks[name] = np.empty((len(values), room, *values.shape[1:]), values.dtype)
         elif self.elapsed.max() == self._tracks[name].shape[1]:
-            self._tracks[name] = np.concatenate([self._tracks[name]] * 2, 1)
+            full = self._tracks[name]
+            more = max(self._envs.horizon + 1 - full.shape[1], 1)
+            self._tracks[name] = np.concatenate([full, full[:, :more]], 1)
         self._tracks[name][self._rows, self.elapsed] = values
 
 

@@ -243,3 +243,8 @@ def test_the_public_pendulum_file_imports_whole(run_stage, public_file, tmp_path
 def test_training_that_diverges_saves_no_policy(setting, run_stage):
     with pytest.raises(InputError, match="diverged"):
         run_stage("stage=irl", *QUICK, setting)
+
+
+def test_a_files_task_brings_its_own_defaults(command):
+    printed = command("stage=irl", f"demos={DEMOS}/fetch_push.hdf5", "--cfg", "job").stdout
+    assert "steps: 100000" in printed and "name: fetch_push" in printed

@@ -114,6 +114,15 @@ def test_pictures_keep_their_order_and_colours_and_are_stored_once(write, import
         assert "next_obs" not in raw["data/demo_0"]
 
 
+def test_lerobots_version_2_has_a_video_for_each_episode(tmp_path):
+    foreign_files.lerobot(tmp_path, walks([7]), cameras=True)
+    (tmp_path / "meta/episodes/chunk-000/file-000.parquet").unlink()
+    (moved := tmp_path / "videos/chunk-000/observation.images.top").mkdir(parents=True)
+    (tmp_path / "videos/observation.images.top/chunk-000/file-000.mp4").rename(moved / "episode_000000.mp4")
+    (episode,) = read_source(tmp_path).episodes
+    assert np.abs(np.asarray(episode.obs["images.top"]).astype(int) - shades(7)).max() <= 4
+
+
 def test_data_of_the_right_shape_from_another_task_is_called_out(import_, tmp_path):
     episodes = [(obs + 50, 9 * actions[:, :1], rewards) for obs, actions, rewards in walks([300, 10])]
     foreign_files.robomimic(tmp_path / "other", episodes)

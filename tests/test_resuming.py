@@ -134,7 +134,7 @@ def test_every_signal_leaves_a_run_that_resumes(start, run_stage, command, tmp_p
         arguments = [f"resume={folder.name}"]
         if number != signal.SIGKILL:
             assert shlex.split(printed.splitlines()[-1].split("pipeline ")[1]) == arguments
-    assert "seed= differs" in command(*arguments, "seed=3").stderr
+    assert "learner= differs" in command(*arguments, "learner=reinforce").stderr
     assert command(*settings, *arguments).returncode == 0
     assert torch.equal(weights(folder), weights(run_stage(*settings)))
     assert {path.name for path in folder.iterdir()} == {
@@ -179,8 +179,9 @@ def test_observations_that_turn_nan_are_counted_and_not_learned_from(learner, ru
     step = reach.step
 
     def unsteady(env, action):
-        obs, *rest = step(env, action)
-        return obs * (np.nan if env.np_random.random() < 0.01 else 1), *rest
+        obs, reward, *rest = step(env, action)
+        luck = env.np_random.random()
+        return obs * (np.nan if luck < 0.01 else 1), -np.inf if luck > 0.99 else reward, *rest
 
     def checked_add(replay, trajectory, *rest):
         assert np.isfinite(trajectory.obs).all()

@@ -1,11 +1,14 @@
 """The neural learners on tiny tasks, their shared parts by hand, and shaping and curiosity."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from conftest import result
 
-from pipeline.data.hdf5 import read_demos
+import pipeline
+from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.task import Task
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.earnings import Earning, Earnings, Term
@@ -16,7 +19,9 @@ from pipeline.nets.mlp import Actor, ActorDesign
 from pipeline.nets.steps import Batch, Steps
 from pipeline.returns import advantages, n_step_fold
 from pipeline.rewards.constant import ConstantReward
+from pipeline.rollout import play
 from pipeline.training.replay import Replay
+from pipeline.training.survey import RandomPolicy
 
 REACH = (
     "task=gym",
@@ -206,3 +211,36 @@ def test_a_policy_becomes_demos_from_which_irl_teaches_a_random_one(learner, run
 def test_what_does_not_fit_is_refused(overrides, message, run_stage):
     with pytest.raises(InputError, match=message):
         run_stage(*overrides.split())
+
+
+def test_a_policy_keeps_its_own_maze_and_another_is_named(run_stage, capsys):
+    policy = (
+        f"policy='{run_stage('stage=plan', 'task=grid', 'task.kwargs.layout=3', 'episodes=1')}/policy.pt'"
+    )
+    assert result(run_stage("stage=eval", "task=grid", policy, "episodes=1"))["success_rate"] == 1
+    run_stage("stage=eval", "task=grid", "task.kwargs.layout=0", policy, "episodes=1")
+    assert "was made with task.kwargs={'layout': 3}" in capsys.readouterr().out
+
+
+def test_dqn_starts_from_a_clone_that_reads_pictures_and_goes_on_only_as_itself(run_stage, tmp_path):
+    task, demos = (*STEPPED, "+task.kwargs.drawn=true", "episodes=1"), f"demos='{tmp_path}/seen.hdf5'"
+    envs = make(Task("gym", "toy_envs:Reach-v0", kwargs={"drawn": True, "discrete": True}), 2)
+    write_demos(
+        tmp_path / "seen.hdf5", envs.record, play(envs, RandomPolicy(envs.record.spaces, 0), range(2))
+    )
+    quick = "cloning.updates=2", "cloning.vision.updates=2", "steps=400", "reward=gail", "reward.updates=1"
+    file = read_demos(tmp_path / "seen.hdf5")
+    write_demos(tmp_path / "seen.hdf5", file.record, [replace(each, success=None) for each in file.episodes])
+    folder = run_stage("stage=irl", *task, demos, "learner=dqn", *quick)
+    assert "critic_loss" in (folder / "metrics.csv").read_text()
+    with pytest.raises(InputError, match="noisy=false"):
+        run_stage("stage=rl", *task, "learner=rainbow", f"policy='{folder}/policy.pt'")
+
+
+def test_demos_without_rewards_stay_out_of_replay(run_stage, tmp_path, capsys):
+    pipeline.save_demos(
+        tmp_path / "d.hdf5", np.random.default_rng(0).normal(size=(2, 9, 1)), np.ones((2, 8, 1))
+    )
+    run_stage("stage=rl", *REACH, f"demos='{tmp_path}/d.hdf5'", "steps=10")
+    printed = capsys.readouterr().out
+    assert "stay out of replay" in printed and "was not trained" in printed

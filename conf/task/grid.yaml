@@ -1,9 +1,9 @@
-# A maze that pays only at its goal.
+# A maze that pays only at its goal. What is unset comes from a given file, or else is as in brackets.
 defaults: [auto, _self_]
 name: grid
 id: Maze-v0
 kwargs:
-  size: 9 # An odd number of rows and of columns, walls included.
-  layout: 0 # The seed of the walls.
-  slip: 0 # The chance of a random move.
-  screen: false # Whether the cells near the start also show random numbers.
+  size: null # An odd number of rows and of columns, walls included (9).
+  layout: null # The seed of the walls (0).
+  slip: null # The chance of a random move (0).
+  screen: null # Whether the cells near the start also show random numbers (false).

@@ -72,6 +72,10 @@ def read_demos(path: Path) -> DemoFile:
     return DemoFile(record, [episode for _, episode in episodes])
 
 
+def read_record(path: Path) -> TaskRecord:
+    return _open_ours(path)[1]
+
+
 def side_folder(path: Path) -> Path:
     """Where episodes wait until they are merged into `path`."""
     real = path.resolve()
@@ -158,8 +162,7 @@ def _demo_number(name: str) -> int:
     return int(name.removeprefix("demo_"))
 
 
-def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]]:
-    """The episodes in order, each with its id if it has one."""
+def _open_ours(path: Path) -> tuple[h5py.File, TaskRecord]:
     with damage_named(path):
         if container(path) != "hdf5" or "format_version" not in (file := open_hdf5(path)).attrs:
             raise InputError(f"{path} is a file of another tool: convert it with stage=import source=<file>")
@@ -169,6 +172,13 @@ def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]
             record = TypeAdapter(TaskRecord).validate_json(file.attrs["provenance"])
         except (ValidationError, InputError) as error:
             raise InputError(f"{path} is damaged: its provenance cannot be read") from error
+    return file, record
+
+
+def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]]:
+    """The episodes in order, each with its id if it has one."""
+    with damage_named(path):
+        file, record = _open_ours(path)
         episodes = []
         for name in sorted(file["data"], key=_demo_number):
             group = file["data"][name]

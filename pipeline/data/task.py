@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import Field
 
+from pipeline.console import console
 from pipeline.data.spaces import Spaces
 from pipeline.errors import InputError
 
@@ -66,11 +67,14 @@ class TaskChoice:
             raise InputError(f"the file's task is custom code: if you trust it, add {stored.override}")
         else:
             base = stored or DEFAULT_TASK
+        # Our own tasks list their arguments as null, which leaves each to the file or the task.
+        ours = self.name in ("grid", "bandit")
+        typed = {name: value for name, value in self.kwargs.items() if value is not None or not ours}
         return replace(
             base,
             variant=base.variant if self.variant is None else self.variant,
             horizon=self.horizon or base.horizon,
-            kwargs=base.kwargs | self.kwargs,
+            kwargs=base.kwargs | typed,
             cameras=base.cameras if self.cameras is None else self.cameras,
         )
 
@@ -85,7 +89,19 @@ class TaskRecord:
     control_rate: Annotated[float, Field(gt=0)] | None = None
 
     def require_match(self, stored: "TaskRecord", file: object) -> None:
-        """Refuse a file made for another task. A variant's files and the plain task's do mix."""
+        """Refuse a file made for another task. One made with other settings of this task is only named."""
+        self._require_fit(stored, file)
+        if difference := self._other_settings(stored):
+            console.print(f"Note: {file} was made with {difference}")
+
+    def _other_settings(self, stored: "TaskRecord") -> str | None:
+        for setting in ("variant", "kwargs"):
+            theirs, ours = getattr(stored.task, setting), getattr(self.task, setting)
+            if theirs != ours:
+                return f"task.{setting}={theirs}, not {ours}"
+        return None
+
+    def _require_fit(self, stored: "TaskRecord", file: object) -> None:
         if stored.task.id.split(":")[-1] != self.task.id.split(":")[-1]:
             raise InputError(
                 f"{file} is for {stored.task.id}, not {self.task.id}: use {stored.task.override}"
@@ -102,8 +118,6 @@ class TaskRecord:
 
     def require_same(self, stored: "TaskRecord", file: object) -> None:
         """Refuse a file whose episodes cannot share one file with this task's."""
-        self.require_match(stored, file)
-        for setting in ("variant", "kwargs"):
-            theirs, ours = getattr(stored.task, setting), getattr(self.task, setting)
-            if theirs != ours:
-                raise InputError(f"{file} was recorded with task.{setting}={theirs}, not {ours}")
+        self._require_fit(stored, file)
+        if difference := self._other_settings(stored):
+            raise InputError(f"{file} was recorded with {difference}")

@@ -12,7 +12,7 @@ from pipeline.data.task import Task
 from pipeline.extras import import_extra
 
 _FRAME_SKIP, _STACK = 4, 4
-_ATARI_STEPS = 27_000  # Half an hour of play.
+_ATARI_STEPS = 4_500  # Five minutes of play, as in Mnih et al. (2015).
 _DOOM_STEPS, _DOOM_SIZE = 525, (48, 64)
 _DOOM_VARIABLES = "HEALTH", "ARMOR", "AMMO2", "SELECTED_WEAPON_AMMO", "KILLCOUNT", "POSITION_X", "POSITION_Y"
 

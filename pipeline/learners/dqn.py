@@ -61,12 +61,19 @@ class Dqn(OffPolicyLearner):
 
     def __init__(self, net: QNet, settings: DqnSettings, teacher: PolicyNet | None) -> None:
         self.actor, self._target, self._teacher = net.train(), copy.deepcopy(net), teacher
-        self._settings, self._optimiser = settings, Optimiser(net, lr=settings.lr, longest_gradient=10)
+        self._settings, self._optimiser = (
+            settings,
+            Optimiser(net.convolutions, net.body, net.last, lr=settings.lr, longest_gradient=10),
+        )
         self._weights = [[each.detach() for each in one.parameters()] for one in (self._target, net)]
         self._rng = np.random.default_rng(torch.initial_seed() + 1)
         count = net.design.quantiles
         self._levels = ((torch.arange(count, device=net.device) + 0.5) / count)[:, None]
         self._updates, self._progress = 0, 0.0
+
+    @property
+    def warmed_up(self) -> bool:
+        return self._updates > 0
 
     def explore(self, features: Tensor, *pictures: Tensor) -> Tensor:
         values = self.actor.quantiles(features, pictures).mean(2).cpu().numpy()

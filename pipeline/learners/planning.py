@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field
 
 from pipeline.arrays import Array
 from pipeline.data.spaces import Spaces
@@ -45,7 +45,7 @@ class Planner(Method):
     """conf/learner/value_iteration.yaml explains each."""
 
     rule: Literal["value_iteration", "policy_iteration"]
-    tolerance: PositiveFloat
+    tolerance: Annotated[float, Field(ge=1e-12)]  # Rounding never lets it get much below this.
 
     @classmethod
     def fits(cls, spaces: Spaces, raw_pictures: bool) -> bool:

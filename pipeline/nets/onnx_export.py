@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from pipeline.data.files import written_aside
 from pipeline.data.task import TaskRecord
-from pipeline.extras import import_extra
 from pipeline.nets.mlp import PolicyNet
 
 
@@ -39,7 +38,6 @@ class _Whole(nn.Module):
 
 def write_onnx(path: Path, net: PolicyNet, record: TaskRecord) -> None:
     """docs/exporting.md describes its inputs and its output."""
-    import_extra("onnxscript", "onnx", "ONNX")
     spaces, history = record.spaces, net.encoder.history
     leading = (2, history) if history > 1 else (2,)
     examples = tuple(

@@ -44,7 +44,7 @@ def run(
             raise InputError("task=none has no simulator: give demos= with episodes to test the policy on")
         held_out = load_lesson(task, saved, demos, episodes).episodes
         folder.open()
-        conclude_prediction(folder, prediction_errors(saved.actor, saved.record.spaces, held_out))
+        conclude_prediction(folder, prediction_errors(saved.actor, saved.record.spaces, held_out), "recorded")
         return
     record = saved.probe.record
     if not policy and record.task.id not in MISTAKES:

@@ -61,6 +61,10 @@ def require_fit(
             type(given), "a neural learner"
         )
         raise InputError(f"policy= can be trained further only by {kind}")
+    if isinstance(given, QNet) and isinstance(method, DqnSettings) and given.design != method.design:
+        design = given.design
+        switches = f"dueling={design.dueling}, noisy={design.noisy} and quantiles={design.quantiles}".lower()
+        raise InputError(f"policy= has {switches}: choose a learner with the same")
     in_workers = isinstance(method, PolicyGradientSettings) and method.workers and method.target
     if in_workers == "monte_carlo" or (in_workers and device != "cpu"):
         raise InputError("workers need device=cpu, and another learner.target than monte_carlo")
@@ -92,7 +96,7 @@ def practise(
     run("practice", loop)
     if not learner.warmed_up:
         console.print(
-            f"With steps={course.steps}, the critics never finished warming up: the policy was not trained"
+            f"With steps={course.steps}, learning never got past its warm-up: the policy was not trained"
         )
     return loop
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import torch
 
+from pipeline.console import console
 from pipeline.data.task import TaskChoice
 from pipeline.data.trajectory import Trajectory
 from pipeline.display.report_settings import ReportSettings
@@ -120,6 +121,8 @@ def _start(
         course = replace(
             course, demos=[demo for demo in map(Trajectory.transitions, tidied) if len(demo)], ending=ending
         )
+    elif lesson and not any(episode.rewards.any() for episode in lesson.episodes):
+        console.print(f"{lesson.path} holds no rewards, so its steps stay out of replay")
     elif lesson:  # Tidying would part steps from what they earned.
         paid = [
             replace(each, earned=course.earnings.from_task(each.rewards)).transitions()

@@ -24,11 +24,11 @@ def conclude(folder: RunFolder, evaluations: "dict[str, Evaluation]", **entries:
     console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
 
 
-def conclude_prediction(folder: RunFolder, errors: dict[str, float] | None) -> None:
+def conclude_prediction(folder: RunFolder, errors: dict[str, float] | None, which: str = "held-out") -> None:
     folder.write_result((errors or {"episodes": 0}) | {"env_steps": 0})
     console.print(
-        "Error of the actions on {episodes} held-out episodes: {held_out_error:.3g}. "
-        "The best constant action's is {baseline_error:.3g}".format(**errors)
+        "Error of the actions on {episodes} {which} episodes: {held_out_error:.3g}. "
+        "The best constant action's is {baseline_error:.3g}".format(which=which, **errors)
         if errors
         else "With one episode, there is none to hold out and test on"
     )

@@ -93,7 +93,8 @@ def _work(
     offset: int,
     room: int,
 ) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent saves, and then ends us.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)  # The parent saves, and then ends us.
     torch.set_num_threads(1)
     seeds = episode_seeds(Purpose.TRAIN, course.seed)[offset :: learner.settings.workers]
     torch.manual_seed(seeds[0])

@@ -46,7 +46,8 @@ class Collector:
         if whole_episodes:
             usable &= np.logical_or.accumulate(ended[::-1])[::-1]
         obs, drawn, next_obs, earned = (
-            encoder.mean.new_tensor(np.nan_to_num(column)).flatten(0, 1) for column in numbers
+            encoder.mean.new_tensor(np.nan_to_num(column, posinf=0, neginf=0)).flatten(0, 1)
+            for column in numbers
         )
         size = len(encoder.mean)
         steps = Steps(

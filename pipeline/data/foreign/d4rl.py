@@ -31,7 +31,8 @@ def read(file: h5py.File, path: Path) -> Source:
     )
     flags = {"terminals": terminals[:-1] != 0, "timeouts": timeouts[:-1] != 0}
     ends, notes = flags["terminals"] | flags["timeouts"], []
-    if isinstance(obs, np.ndarray):
+    # Among discrete states, a reset can look like any step.
+    if isinstance(obs, np.ndarray) and (obs % 1).any():
         states = obs.reshape(len(obs), -1).astype(np.float32)
         breaks = None if after is None else ~np.isclose(after.reshape(states.shape)[:-1], states[1:]).all(1)
         if breaks is not None and breaks.any():

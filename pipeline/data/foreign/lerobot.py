@@ -1,4 +1,4 @@
-"""LeRobot's version 3: Parquet tables of many episodes each, beside videos."""
+"""LeRobot's versions 2 and 3: Parquet tables beside videos."""
 
 import io
 import json
@@ -18,6 +18,7 @@ from pipeline.errors import InputError
 from pipeline.extras import import_extra
 
 _PREFIX = "observation."
+_PLACE = "chunk_index", "file_index", "from_timestamp"
 
 
 def read(folder: Path) -> Source:
@@ -41,9 +42,19 @@ def read(folder: Path) -> Source:
         for table in tables("meta/episodes/*/*.parquet")
         for row in table.select([name for name in table.column_names if "stats/" not in name]).to_pylist()
     }
+
+    def locate(key: str, number: int) -> tuple[Path, float]:
+        """An episode's video, and the second at which it begins there."""
+        videos, name = folder / "videos", Path(key).name
+        if not index:  # Version 2 has a file for each episode.
+            chunk = number // info.get("chunks_size", 1000)
+            return videos / f"chunk-{chunk:03}" / name / f"episode_{number:06}.mp4", 0.0
+        chunk, file, begins = (index[number][f"videos/{key}/{part}"] for part in _PLACE)
+        return videos / name / f"chunk-{int(chunk):03}" / f"file-{int(file):03}.mp4", begins
+
     cameras = []
     for key in (key for key, feature in info["features"].items() if feature["dtype"] == "video"):
-        if index and all(_is_there(_video_path(folder, key, row)) for row in index.values()):
+        if all(_is_there(locate(key, number)[0]) for number in index or [0]):
             cameras.append(key)
         else:
             notes.append(f"{key} is left out: its videos are missing, or are Git LFS pointers")
@@ -56,7 +67,7 @@ def read(folder: Path) -> Source:
             table = table.sort_by(order)
             numbers, starts, counts = np.unique(table["episode_index"], return_index=True, return_counts=True)
             for number, start, count in zip(numbers.tolist(), starts, counts.tolist(), strict=True):
-                videos = {key: _video(folder, key, index[number], count, fps) for key in cameras}
+                videos = {key: _video(*locate(key, number), count, fps) for key in cameras}
                 yield _episode(table.slice(start, count), videos, folder)
 
     return Source("LeRobot", episodes(), None, fps, notes)
@@ -101,11 +112,6 @@ def _embedded_pictures(column: Any, folder: Path) -> Frames:
     return Frames((len(column), *read(0, 1).shape[1:]), read)
 
 
-def _video_path(folder: Path, key: str, row: dict[str, Any]) -> Path:
-    chunk, file = (int(row[f"videos/{key}/{part}_index"]) for part in ("chunk", "file"))
-    return folder / "videos" / Path(key).name / f"chunk-{chunk:03}" / f"file-{file:03}.mp4"
-
-
 def _is_there(path: Path) -> bool:
     try:
         require_real(path)
@@ -114,10 +120,8 @@ def _is_there(path: Path) -> bool:
     return True
 
 
-def _video(folder: Path, key: str, row: dict[str, Any], count: int, fps: float) -> Frames:
+def _video(path: Path, begins: float, count: int, fps: float) -> Frames:
     import av  # Slow to import.
-
-    path, begins = _video_path(folder, key, row), row[f"videos/{key}/from_timestamp"]
 
     def read(start: int, stop: int) -> Array:
         pictures, first = [], begins + start / fps
@@ -128,6 +132,6 @@ def _video(folder: Path, key: str, row: dict[str, Any], count: int, fps: float) 
                     pictures.append(frame.to_ndarray(format="rgb24"))
                 if len(pictures) == stop - start:
                     return np.stack(pictures)
-        raise InputError(f"{path} ends before episode {row['episode_index']} does")
+        raise InputError(f"{path} ends before its episode does")
 
     return Frames((count, *read(0, 1).shape[1:]), read)
