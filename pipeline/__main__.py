@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import hydra
+from hydra._internal.core_plugins import file_config_source
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
 
 from pipeline.errors import InputError
 from pipeline.resuming import stored_settings
@@ -27,6 +29,8 @@ CONF = Path(__file__).resolve().parent.parent / "conf"
 _PATH_SETTINGS = ("demos", "policy", "source", "out", "resume", "to", "join", "reward.path")
 _LAUNCHER_EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 
+# Hydra misses `# @package` behind the byte order mark that Windows editors write, and then ignores the file.
+vars(file_config_source)["open"] = lambda path, encoding: Path(path).open(encoding="utf-8-sig")  # noqa: SIM115
 OmegaConf.register_new_resolver("run_name", new_run_name, use_cache=True, replace=True)
 OmegaConf.register_new_resolver("if_set", lambda value, yes, no: yes if value else no, replace=True)
 
@@ -35,6 +39,9 @@ OmegaConf.register_new_resolver("if_set", lambda value, yes, no: yes if value el
 def _one_line_errors() -> Iterator[None]:
     try:
         yield
+    except (UnicodeDecodeError, YAMLError) as error:
+        advice = ": save it as UTF-8" if isinstance(error, UnicodeDecodeError) else ""
+        sys.exit(f"error: a config file cannot be read: {' '.join(str(error).split())}{advice}")
     except (InputError, OSError, HydraException, OmegaConfBaseException) as error:
         sys.exit(f"error: {' '.join(_explain(error).split())}")
 

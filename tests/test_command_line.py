@@ -248,3 +248,15 @@ def test_training_that_diverges_saves_no_policy(setting, run_stage):
 def test_a_files_task_brings_its_own_defaults(command):
     printed = command("stage=irl", f"demos={DEMOS}/fetch_push.hdf5", "--cfg", "job").stdout
     assert "steps: 100000" in printed and "name: fetch_push" in printed
+
+
+@pytest.mark.parametrize(
+    ("encoding", "expected"), [("utf-8-sig", "\nsteps: 777"), ("utf-16", "save it as UTF-8")]
+)
+def test_a_config_file_saved_on_windows(encoding, expected, command, tmp_path):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment/mine.yaml").write_text(
+        "# @package _global_\nsteps: 777\n", encoding, newline="\r\n"
+    )
+    done = command("+experiment=mine", "--config-dir", ".", "--cfg", "job")
+    assert expected in done.stdout + done.stderr and "Traceback" not in done.stderr

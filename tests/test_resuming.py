@@ -19,9 +19,11 @@ from toy_envs import write_toy_demos
 from pipeline.data.task import Task
 from pipeline.envs.task import make
 from pipeline.errors import InputError
+from pipeline.learners.policy_gradient import PolicyGradient
 from pipeline.rollout import Rollout
 from pipeline.run_folder import RunFolder
 from pipeline.settings import build
+from pipeline.stages import practice
 from pipeline.training.keeper import Keeper
 from pipeline.training.replay import Replay
 from pipeline.training.survey import RandomPolicy
@@ -194,3 +196,20 @@ def test_observations_that_turn_nan_are_counted_and_not_learned_from(learner, ru
     )
     assert result(folder)["blow_ups"] > 0 and weights(folder).isfinite().all()
     assert "simulation blew up" in result(folder)["failures"]
+
+
+def test_ctrl_c_after_training_keeps_the_training(tmp_path, monkeypatch, capsys):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    stage = compose([*CART.split(), "learner=a2c", "steps=2000", "episodes=1", "report.enabled=false"])[
+        "stage"
+    ]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(practice, "evaluate", interrupt)
+        build(stage, folder=(folder := RunFolder(tmp_path, "")))
+    folder._lock.release()
+    assert "resume=" in capsys.readouterr().out
+    monkeypatch.setattr(PolicyGradient, "update", interrupt)
+    build(stage, folder=RunFolder(tmp_path, "", resuming=True))
+    assert result(tmp_path)["env_steps"] == 2000

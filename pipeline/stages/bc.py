@@ -47,14 +47,16 @@ def run(
     torch_device = prepare_torch(device, seed)
     with Reporter(folder, report, record, lesson, saved, torch_device) as reporter:
         actor = start_from(lesson, saved.actor if saved else None, cloning, torch_device, reporter.run).actor
-    saved_as = folder.path / "policy.pt"
-    save_checkpoint(saved_as, actor, record)
-    if not lesson.envs:
-        conclude_prediction(folder, prediction_errors(actor, record.spaces, held_out) if held_out else None)
-        suggest("stage=export", policy=saved_as)
-        return
-    evaluation = evaluate(record.task, TrainedPolicy(actor, record.spaces), episodes, seed)
-    conclude(folder, {"cloning": evaluation}, env_steps=0)
+        saved_as = folder.path / "policy.pt"
+        save_checkpoint(saved_as, actor, record)
+        if not lesson.envs:
+            conclude_prediction(
+                folder, prediction_errors(actor, record.spaces, held_out) if held_out else None
+            )
+            suggest("stage=export", policy=saved_as)
+            return
+        evaluation = evaluate(record.task, TrainedPolicy(actor, record.spaces), episodes, seed)
+        conclude(folder, {"cloning": evaluation}, env_steps=0)
     reporter.report({"cloning": evaluation}, seed, script_behind(lesson, demonstrator))
     suggest(
         "stage=irl"

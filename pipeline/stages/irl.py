@@ -81,15 +81,15 @@ def run(
         reward_model = reward.build(Situation(agent, shown, start.ending, probe.horizon, training.capacity))
         course = Course(probe, training, steps, seed, earnings, shown, start.ending)
         loop = practise(course, agent, reward_model, curiosity, reporter.run)
-    if agent.warmed_up and reward_model.never_arrived:
-        console.print("No episode ended as the demos do, so the reward took every one for a failure")
-    save_checkpoint(folder.path / "policy.pt", agent.result, record)
-    if reward_net := reward_model.reusable():
-        save_checkpoint(folder.path / "reward.pt", reward_net, record)
+        if agent.warmed_up and reward_model.never_arrived:
+            console.print("No episode ended as the demos do, so the reward took every one for a failure")
+        save_checkpoint(folder.path / "policy.pt", agent.result, record)
+        if reward_net := reward_model.reusable():
+            save_checkpoint(folder.path / "reward.pt", reward_net, record)
 
-    contenders["IRL"] = TrainedPolicy(agent.result, record.spaces)
-    script = script_behind(lesson, demonstrator)
-    if script and test_demonstrator:
-        contenders = {"demonstrator": script} | contenders
-    reporter.report(compare(folder, record, contenders, loop, episodes, seed), seed, script, reward_net)
+        contenders["IRL"] = TrainedPolicy(agent.result, record.spaces)
+        script = script_behind(lesson, demonstrator)
+        if script and test_demonstrator:
+            contenders = {"demonstrator": script} | contenders
+        reporter.report(compare(folder, record, contenders, loop, episodes, seed), seed, script, reward_net)
     suggest_watching(folder, probe)

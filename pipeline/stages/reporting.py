@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Self
+from typing import Any, Self
 
 from pipeline.data.task import TaskRecord
 from pipeline.demonstrators.aims import AIMS
@@ -42,10 +42,11 @@ class Reporter:
     def __enter__(self) -> Self:
         self._folder.open()
         self._log = self._stack.enter_context(metrics_log(self._folder, self._settings.tensorboard))
+        self._stack.enter_context(self.run.guarding())
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
 
     def report(
         self,

@@ -96,11 +96,11 @@ def run(
             agent = learner.starting(given is not None).build(actor.acting_each_step().to(torch_device))
             paid: Reward = SavedReward(saved.reward.to(torch_device)) if saved.reward else ConstantReward(0)
             loop, result = practise(course, agent, paid, curiosity, reporter.run), agent.result
-    if result is None:  # A policy was evaluated, and none was trained.
-        return
-    save_checkpoint(folder.path / "policy.pt", result, record)
-    players["RL"] = TrainedPolicy(result, record.spaces)
-    reporter.report(compare(folder, record, players, loop, episodes, seed), seed, None, saved.reward)
+        if result is None:  # A policy was evaluated, and none was trained.
+            return
+        save_checkpoint(folder.path / "policy.pt", result, record)
+        players["RL"] = TrainedPolicy(result, record.spaces)
+        reporter.report(compare(folder, record, players, loop, episodes, seed), seed, None, saved.reward)
     suggest_watching(folder, probe)
 
 

@@ -34,6 +34,8 @@ class Keeper:
         self._path = folder.path / CHECKPOINT_FILE
         self._states: dict[str, Any] = {}
         self._rows: list[dict[str, float]] = []
+        self._unsaved = False
+        """Whether `_states` is further on than the checkpoint."""
         self._due = time.monotonic() + folder.checkpoint_seconds
         if folder.resuming and self._path.exists():
             with loaded_tensors(self._path, _KIND) as content:
@@ -44,27 +46,42 @@ class Keeper:
                 self._states, self._rows = dict(content["jobs"]), json.loads(content["metrics"])
                 folder.add_earlier_seconds(float(content["seconds"]))
 
+    @contextmanager
+    def guarding(self) -> Iterator[None]:
+        """Within this, Ctrl-C and SIGTERM save what there is to save, and say how to go on."""
+        try:
+            with _handling(_terminate, signal.SIGTERM):
+                yield
+        except KeyboardInterrupt as stop:
+            if not (self._folder.path / "result.json").exists():
+                if self._unsaved:
+                    self._save()
+                resume = shlex.quote(f"resume={self._folder.path}")
+                console.print(f"Stopped. To continue: python -m pipeline {resume}")
+            if isinstance(stop, _Terminated):
+                signal.raise_signal(signal.SIGTERM)
+            raise
+
     def __call__(self, name: str, job: Job) -> None:
         remove_scratch(self._path)
         self._folder.restore_metrics(self._rows)
-        self._rows = []
+        # A copy, since this job may change the networks of those before it.
+        self._rows, self._states = (
+            [],
+            {key: _copied(state) if key != name else state for key, state in self._states.items()},
+        )
         if name in self._states:
-            self._restore(job, *self._states[name])
+            self._restore(job, *self._states.pop(name))
+        self._unsaved = False
         with _signals_held() as held, closing(job.run()) as rows:
             for row in rows:
                 if row:
                     self._log(row)
-                if held or time.monotonic() >= self._due:
-                    self._save(name, job)
                 if held:
-                    resume = shlex.quote(f"resume={self._folder.path}")
-                    console.print(f"Stopped and saved. To continue: python -m pipeline {resume}")
                     break
-            else:
-                # A copy, since later jobs may change the same networks.
-                self._states[name] = _copied(self._state(job))
-                return
-        raise KeyboardInterrupt  # The earlier handler of the signal let it pass.
+                if time.monotonic() >= self._due:
+                    self._save({name: self._state(job)})
+            self._states[name], self._unsaved = self._state(job), True
 
     def _restore(self, job: Job, state: Any, generator: Any, cuda_generator: Any) -> None:
         try:
@@ -84,11 +101,11 @@ class Keeper:
             torch.cuda.get_rng_state() if self._device == "cuda" else None,
         )
 
-    def _save(self, name: str, job: Job) -> None:
+    def _save(self, running: dict[str, Any] | None = None) -> None:
         started = time.monotonic()
         content = {
             "inputs": self._inputs,
-            "jobs": self._states | {name: self._state(job)},
+            "jobs": self._states | (running or {}),
             "metrics": json.dumps(self._folder.metrics),
             "seconds": self._folder.elapsed_seconds,
         }
@@ -105,13 +122,18 @@ def _copied(state: Any) -> Any:
     return type(state)(map(_copied, state)) if isinstance(state, list | tuple) else state
 
 
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
 @contextmanager
 def _signals_held() -> Iterator[list[int]]:
     """Ctrl-C and SIGTERM take effect once the block ends. One that comes over a second later does at once."""
     held: list[int] = []
-    if threading.current_thread() is not threading.main_thread():
-        yield held
-        return
     first = 0.0
 
     def hold(number: int, _: object) -> None:
@@ -121,11 +143,19 @@ def _signals_held() -> Iterator[list[int]]:
         first = first or time.monotonic()
         held.append(number)
 
-    previous = {number: signal.signal(number, hold) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with _handling(hold, signal.SIGINT, signal.SIGTERM):
         yield held
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
     if held:
         signal.raise_signal(held[0])
+        raise KeyboardInterrupt  # The usual handler let it pass.
+
+
+@contextmanager
+def _handling(handler: Callable[..., None], *numbers: int) -> Iterator[None]:
+    in_charge = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.signal(number, handler) for number in numbers if in_charge}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
