@@ -28,7 +28,7 @@ CLASSIC = {
         "a3c": [],
         "ppo": [],
         "dqn": ["steps=40000"],
-        "rainbow": ["steps=30000"],
+        "rainbow": ["steps=70000"],
         "q_learning": ["learner.trace=0.8"],
     },
     PENDULUM: {"ddpg": ["steps=20000"], "sac": ["steps=20000"], "ppo": []},
@@ -44,8 +44,13 @@ MAZE = (
 )
 CURIOUS = "curiosity.weight=0.01"
 TEACHER = (
-    *("learner=ppo", "steps=500000", "training.discount=0.99", "learner.trace=0.95"),
+    *("learner=ppo", "steps=500000"),
     *("learner.fragment_steps=128", "learner.actor_lr=4e-4"),
+)
+# A clone's gait breaks at the least noise, so IRL has to learn it anew, with little pull towards the clone.
+WALKING = (
+    *("steps=300000", "cloning.updates=8000", "learner.cloning_weight=0.05", "learner.anchor_rate=2e-3"),
+    *("training.envs=4", "training.most_noise=0.15", "training.discount=0.97", "reward.feature_penalty=1e-3"),
 )
 
 
@@ -127,7 +132,7 @@ def locomotion(runs: Runs) -> dict[str, float]:
         teacher = runs(f"{name}-teacher", "stage=rl", *task, *TEACHER)
         policy = f"policy={runs.path(f'{name}-teacher') / 'policy.pt'}"
         demos = runs.recorded(f"{name}-demos", policy, "episodes=10")
-        result = runs(f"{name}-irl", "stage=irl", *task, demos)
+        result = runs(f"{name}-irl", "stage=irl", *task, demos, *WALKING)
         rows |= {f"{name}, the policy behind the demos": score(teacher)} | beside_cloning(name, result)
     return rows
 

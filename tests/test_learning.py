@@ -9,7 +9,7 @@ from conftest import result
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.data.ending import Ending, usual_ends
+from pipeline.data.ending import Ending, survive, usual_ends
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task
@@ -219,3 +219,11 @@ def test_four_clean_pendulum_demos_are_cloned_well(run_stage, public_file, tmp_p
     task = "task=gym", "task.id=Pendulum-v1", f"demos='{tmp_path}/demos.hdf5'"
     run_stage("stage=import", f"source='{public_file('imitation/pendulum_0_final.npz')}'", *task)
     assert result(run_stage("stage=bc", "max_demos=4", "episodes=100", *task))["mean_return"] > -350
+
+
+def test_a_fall_is_not_taken_for_a_goal_and_an_arrival_is():
+    times = np.linspace(0, 1, 301)[:, None]
+    hopping = Trajectory(np.sin(100 * times + np.arange(4)), np.zeros((300, 1)), terminated=True)
+    drifting = Trajectory(times * np.ones(4), np.zeros((300, 1)), terminated=True)
+    assert survive([hopping], 1000) and survive([drifting], 320)
+    assert not survive([drifting], 1000)

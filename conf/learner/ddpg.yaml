@@ -11,5 +11,6 @@ actor_lr: 2e-4
 warmup_updates: 500 # The actor waits for this many critic updates.
 cloning_weight: 0.2 # Pull towards the starting policy's actions, against a value scaled to 1.
 anchor_rate: 1.5e-4 # How fast the policy that is pulled towards follows the actor.
+saturation_penalty: 0 # Keeps actions off their bounds, where the actor has no slope to learn from.
 feature_penalty: ${if_set:${cloning.feature_penalty},3e-3,0} # As in cloning, and off if that is.
 averaging_rate: 0.005 # The saved policy is this running average of the actor.

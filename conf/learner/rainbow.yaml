@@ -6,7 +6,5 @@ learner:
   dueling: true
   noisy: true
   quantiles: 8
-  first_epsilon: 0
-  last_epsilon: 0
 training:
   priority: 0.5

@@ -34,6 +34,7 @@ class LearnerSettings(NeuralMethod):
     warmup_updates: NonNegativeInt
     cloning_weight: NonNegativeFloat
     anchor_rate: Share
+    saturation_penalty: NonNegativeFloat
     feature_penalty: NonNegativeFloat
     averaging_rate: Annotated[float, Field(gt=0, le=1)]
 
@@ -121,6 +122,8 @@ class ActorCritic(OffPolicyLearner):
     def _actor_loss(self, features: Tensor) -> Tensor:
         action, value = self._act_and_value(features)
         loss = value.mean() / (-1e-6 - value.detach().abs().mean())
+        if self._settings.saturation_penalty:
+            loss = loss + self._settings.saturation_penalty * self.actor.centre(features).square().mean()
         if not self._settings.cloning_weight:
             return loss
         with torch.no_grad():

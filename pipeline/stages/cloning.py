@@ -1,6 +1,6 @@
 """What stage=bc and stage=irl both begin with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.data.ending import Ending
 from pipeline.data.trajectory import Trajectory
@@ -30,6 +30,8 @@ def start_from(
     demos, ending = lesson.tidied(eyes)
     if given is not None and not isinstance(given, Actor):
         return Start(given.to(device), "given policy", demos, ending)
+    if not ending.is_goal:  # There is no target to tell demos apart by, and a gait needs every reading.
+        settings = replace(settings, feature_penalty=0)
     actor = clone(demos, ending, settings, device, given, eyes, bool(spaces.choices), run)
     cloned = settings.updates and (not given or any(demo.driven is not None for demo in demos))
     return Start(actor, "cloning" if cloned else "given policy" if given else None, demos, ending)

@@ -1,5 +1,7 @@
 """stage=irl and stage=all: learn a reward and a policy, and compare the policy with its start."""
 
+from dataclasses import replace
+
 from pipeline.console import console
 from pipeline.data.task import TaskChoice
 from pipeline.data.trajectory import Trajectory, scarcity
@@ -7,6 +9,7 @@ from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.report_settings import ReportSettings
 from pipeline.envs.earnings import VERDICTS, Earnings, Term
 from pipeline.errors import InputError
+from pipeline.learners.actor_critic import LearnerSettings
 from pipeline.learners.base import Method, NeuralMethod
 from pipeline.learners.bc import CloningSettings
 from pipeline.learners.policies import TrainedPolicy
@@ -76,6 +79,8 @@ def run(
             {start.name: TrainedPolicy(start.actor, record.spaces)} if start.name else {}
         )
         shown = [demo for demo in map(Trajectory.transitions, start.demos) if len(demo)]
+        if not start.ending.is_goal and isinstance(learner, LearnerSettings):  # As in cloning.
+            learner = replace(learner, feature_penalty=0)
         trust = bool(start.name) * (cloning.vision.caution if start.actor.encoder.eyes else 1)
         agent = learner.starting(trust, scarcity(shown)).build(start.actor.acting_each_step())
         reward_model = reward.build(Situation(agent, shown, start.ending, probe.horizon, training.capacity))

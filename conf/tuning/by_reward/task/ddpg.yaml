@@ -4,6 +4,7 @@ learner:
   actor_lr: ${if_set:${policy},2e-4,1e-3}
   critic_lr: 2e-3
   pessimism: 0.5
+  saturation_penalty: 2e-4
   warmup_updates: 50
   feature_penalty: 0
   averaging_rate: 0.02

@@ -1,8 +1,6 @@
 # @package _global_
-# A maze pays so seldom that a policy must stay random for longer, and look further ahead.
+# A maze pays so seldom that a policy must stay random for longer.
 learner:
   entropy_weight: 0.15
-  actor_lr: 5e-4
   epochs: 4
-training:
-  discount: 0.99
+  trace: 0.9
