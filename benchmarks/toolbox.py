@@ -49,7 +49,7 @@ TEACHER = (
 )
 # A clone's gait breaks at the least noise, so IRL has to learn it anew, with little pull towards the clone.
 WALKING = (
-    *("steps=300000", "cloning.updates=8000", "learner.cloning_weight=0.05", "learner.anchor_rate=2e-3"),
+    *("steps=200000", "cloning.updates=8000", "learner.cloning_weight=0.05", "learner.anchor_rate=2e-3"),
     *("training.envs=4", "training.most_noise=0.15", "training.discount=0.97", "reward.feature_penalty=1e-3"),
 )
 

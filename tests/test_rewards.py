@@ -137,3 +137,10 @@ def test_a_task_without_a_success_flag_still_gets_its_policy_tested(run_stage, t
     tested = result(run_stage("stage=eval", "reward=frozen", *saved, "episodes=2"))
     assert tested["ranking"] == {}
     assert tested["mean_return"] == result(run)["mean_return"]
+
+
+def test_without_a_goal_standing_still_pays_no_more_than_a_stride():
+    stride = torch.sin(torch.arange(200.0)[:, None] / 3 + torch.arange(4)).repeat(1, 2)
+    funnel = Funnel([Path(stride, torch.zeros(200))] * 10, 4)
+    still, fallen = funnel(torch.tensor([[0.0] * 8, [4.0] * 8]))
+    assert fallen < 0.2 and funnel(stride).min() == still == 1

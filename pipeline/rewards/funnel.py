@@ -8,6 +8,7 @@ from torch import Tensor
 
 _PHASES = 20  # From a usual start to the goal.
 _LENIENCE = 1.0  # The mean squared distance, in deviations, at which a phase pays half.
+_PLATEAU = 3  # 1 + the mean squared distance within which nearly all of a demo's states lie.
 # These are in units of a number's spread over whole demos.
 _LEAST_SCATTER, _GUESSED_SCATTER = 0.04, 0.14
 
@@ -42,13 +43,15 @@ class Funnel:
         # 1 + the squared distance to each phase, expanded so that it is one matrix product.
         self._quadratic = torch.cat([precisions, -2 * means * precisions], 1).T
         self._constant = 1 + (means.square() * precisions).sum(1)
-        self._pay = (phases * -steepness / _PHASES).exp()
+        # With a single phase, as in walking, the mean is standing still. It must pay no more than a stride.
+        self._plateau = _PLATEAU if len(phases) == 1 else 1
+        self._pay = self._plateau * (phases * -steepness / _PHASES).exp()
 
     def __call__(self, features: Tensor) -> Tensor:
         """Between 0 and 1."""
         numbers = _overview(features)
         astray = torch.addmm(self._constant, torch.cat([numbers.square(), numbers], 1), self._quadratic)
-        return torch.amax(self._pay / astray.clamp_min(1), 1)
+        return torch.amax(self._pay / astray.clamp_min(self._plateau), 1)
 
 
 def _overview(features: Tensor) -> Tensor:
