@@ -47,11 +47,14 @@ TEACHER = (
     *("learner=ppo", "steps=500000"),
     *("learner.fragment_steps=128", "learner.actor_lr=4e-4"),
 )
-# A clone's gait breaks at the least noise, so IRL has to learn it anew, with little pull towards the clone.
-WALKING = (
-    *("steps=200000", "cloning.updates=8000", "learner.cloning_weight=0.05", "learner.anchor_rate=2e-3"),
-    *("training.envs=4", "training.most_noise=0.15", "training.discount=0.97", "reward.feature_penalty=1e-3"),
-)
+WALKING = {
+    "Hopper-v5": ("steps=100000",),
+    # This clone's gait breaks at the least noise, so IRL has to learn it anew, with little pull towards it.
+    "HalfCheetah-v5": (
+        *("steps=200000", "learner.cloning_weight=0.05", "learner.anchor_rate=2e-3"),
+        *("training.most_noise=0.15", "training.discount=0.97", "reward.feature_penalty=1e-3"),
+    ),
+}
 
 
 def classic(runs: Runs) -> dict[str, float]:
@@ -127,12 +130,14 @@ def cartpole_irl(runs: Runs) -> dict[str, float]:
 
 def locomotion(runs: Runs) -> dict[str, float]:
     rows = {}
-    for name in ("Hopper-v5", "HalfCheetah-v5"):
+    for name, settings in WALKING.items():
         task = "task=gym", f"task.id={name}", "episodes=30"
         teacher = runs(f"{name}-teacher", "stage=rl", *task, *TEACHER)
         policy = f"policy={runs.path(f'{name}-teacher') / 'policy.pt'}"
         demos = runs.recorded(f"{name}-demos", policy, "episodes=10")
-        result = runs(f"{name}-irl", "stage=irl", *task, demos, *WALKING)
+        result = runs(
+            f"{name}-irl", "stage=irl", *task, demos, "cloning.updates=8000", "training.envs=4", *settings
+        )
         rows |= {f"{name}, the policy behind the demos": score(teacher)} | beside_cloning(name, result)
     return rows
 

@@ -1,6 +1,7 @@
 """Turn demos as people record them into brisk ones, so that nobody has to trim a recording."""
 
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -11,6 +12,7 @@ _STILL = 0.05  # A step this much smaller than a brisk one changes nothing.
 _CLOSING_STEPS = 4  # These stay as they are, since they show how to hold the result.
 _LARGEST_MERGED_ACTION = 0.8
 _MOST_COPIES = 4
+_BEFORE_FALL = 0.75  # The share of a demo that is kept.
 
 
 def without_pauses(demos: list[Trajectory]) -> list[Trajectory]:
@@ -29,6 +31,15 @@ def without_pauses(demos: list[Trajectory]) -> list[Trajectory]:
         keep[-_CLOSING_STEPS:] = True
         trimmed.append(_subset(demo, np.flatnonzero(keep), demo.actions[keep]))
     return trimmed
+
+
+def without_fall(demo: Trajectory) -> Trajectory:
+    """For a task of staying up. The steps that led to a fall are not to be imitated, nor is it paid."""
+    if not demo.terminated:
+        return demo
+    kept = ceil(_BEFORE_FALL * len(demo))
+    driven = None if demo.driven is None else demo.driven[:kept]
+    return Trajectory(demo.obs[: kept + 1], demo.actions[:kept], driven=driven)
 
 
 def sped_up(demos: list[Trajectory], factor: int) -> list[Trajectory]:

@@ -15,7 +15,7 @@ from pipeline.data.hdf5 import DemoFile
 from pipeline.data.layout import Layout
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import NO_TASK, TaskChoice, TaskRecord
-from pipeline.data.tidying import sped_up, without_pauses
+from pipeline.data.tidying import sped_up, without_fall, without_pauses
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.errors import InputError
@@ -46,6 +46,8 @@ class Lesson(OnTask):
             [Trajectory.of(each, spaces, sense(each.obs, spaces, eyes)) for each in self.episodes]
         )
         surviving = bool(self.envs and survive(demos, self.envs.horizon))
+        if surviving:
+            demos = list(map(without_fall, demos))
         is_usual = usual_ends(demos) | surviving
         usual = [demo for demo, fits in zip(demos, is_usual, strict=True) if fits]
         # An odd end that is labelled a success is learned from, but does not widen the goal.
