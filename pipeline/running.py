@@ -1,5 +1,6 @@
 """Run one stage from its composed settings. A lone run and a sweep's job both come through here."""
 
+import gc
 import logging
 import sys
 import warnings
@@ -9,7 +10,7 @@ from typing import Any
 from pydantic import NonNegativeFloat
 
 from pipeline.run_folder import RunFolder
-from pipeline.settings import build, checked
+from pipeline.settings import build, checked, load_target
 
 
 def quieten_libraries() -> None:
@@ -19,6 +20,13 @@ def quieten_libraries() -> None:
 
 
 def call_stage(values: Mapping[str, Any], overrides: Iterable[str], folder: RunFolder) -> None:
+    # Importing torch makes so many lasting objects that looking for garbage among them slows every start.
+    gc.disable()
+    try:
+        load_target(values["stage"])
+        gc.freeze()
+    finally:
+        gc.enable()
     # A slip is named even in a group that this stage leaves unused.
     for name in {override.lstrip("+~").split(".")[0] for override in overrides} - {"stage"}:
         if isinstance(values.get(name), dict) and "_target_" in values[name]:

@@ -25,10 +25,7 @@ _LARGEST = 1e30  # Near the limit of single precision.
 
 def build(node: Mapping[str, Any], prefix: str = "", **given: Any) -> Any:
     """Call the node's `_target_` with its other entries, each checked against the annotations."""
-    try:
-        target = resolve_name(node["_target_"])
-    except (TypeError, ValueError, ImportError, AttributeError) as error:
-        raise InputError(f"{prefix}_target_={node['_target_']} cannot be loaded: {error}") from error
+    target = load_target(node, prefix)
     hints = get_type_hints(target, include_extras=True)
     arguments = dict(given)
     for name, value in node.items():
@@ -41,6 +38,13 @@ def build(node: Mapping[str, Any], prefix: str = "", **given: Any) -> Any:
         else:
             arguments[name] = checked(f"{prefix}{name}", value, hints[name])
     return target(**arguments)
+
+
+def load_target(node: Mapping[str, Any], prefix: str = "") -> Any:
+    try:
+        return resolve_name(node["_target_"])
+    except (TypeError, ValueError, ImportError, AttributeError) as error:
+        raise InputError(f"{prefix}_target_={node['_target_']} cannot be loaded: {error}") from error
 
 
 def checked(name: str, value: Any, annotation: Any) -> Any:
