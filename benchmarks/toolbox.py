@@ -48,13 +48,14 @@ TEACHER = (
     *("learner.fragment_steps=128", "learner.actor_lr=4e-4"),
 )
 WALKING = {
-    "Hopper-v5": ("steps=100000",),
-    # This clone's gait breaks at the least noise, so IRL has to learn it anew, with little pull towards it.
-    "HalfCheetah-v5": (
-        *("steps=200000", "learner.cloning_weight=0.05", "learner.anchor_rate=2e-3"),
-        *("training.most_noise=0.15", "training.discount=0.97", "reward.feature_penalty=1e-3"),
-    ),
+    "Hopper-v5": ("steps=120000", "learner.anchor_rate=1e-3", "training.discount=0.99", "training.n_step=3"),
+    "HalfCheetah-v5": ("steps=200000", "learner.anchor_rate=2e-3", "training.discount=0.97"),
 }
+# A clone's gait breaks at the least noise, so IRL has to learn it anew, with little pull towards the clone.
+GAIT = (
+    *("cloning.updates=8000", "learner.cloning_weight=0.05", "reward.feature_penalty=1e-3"),
+    *("training.envs=4", "training.most_noise=0.15"),
+)
 
 
 def classic(runs: Runs) -> dict[str, float]:
@@ -136,7 +137,7 @@ def locomotion(runs: Runs) -> dict[str, float]:
         policy = f"policy={runs.path(f'{name}-teacher') / 'policy.pt'}"
         demos = runs.recorded(f"{name}-demos", policy, "episodes=10")
         result = runs(
-            f"{name}-irl", "stage=irl", *task, demos, "cloning.updates=8000", "training.envs=4", *settings
+            f"{name}-irl", "stage=irl", *task, demos, *GAIT, *settings
         )
         rows |= {f"{name}, the policy behind the demos": score(teacher)} | beside_cloning(name, result)
     return rows
