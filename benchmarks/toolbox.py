@@ -136,9 +136,7 @@ def locomotion(runs: Runs) -> dict[str, float]:
         teacher = runs(f"{name}-teacher", "stage=rl", *task, *TEACHER)
         policy = f"policy={runs.path(f'{name}-teacher') / 'policy.pt'}"
         demos = runs.recorded(f"{name}-demos", policy, "episodes=10")
-        result = runs(
-            f"{name}-irl", "stage=irl", *task, demos, *GAIT, *settings
-        )
+        result = runs(f"{name}-irl", "stage=irl", *task, demos, *GAIT, *settings)
         rows |= {f"{name}, the policy behind the demos": score(teacher)} | beside_cloning(name, result)
     return rows
 
