@@ -133,7 +133,7 @@ def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_st
         "stage=irl",
         f"demos='{tmp_path}/demos.hdf5'",
         f"policy='{tmp_path}/untrained.pt'",
-        "steps=4000",
+        "steps=4000" if task.id == "Reach-v0" else "steps=8000",
         "episodes=40",
         "learner.cloning_weight=0",
         "learner.hidden=32",

@@ -26,7 +26,7 @@ import os, signal, time
 from pathlib import Path
 from pipeline.errors import InputError
 
-def run(folder, task, demos: None, act: str, seed: int):
+def run(folder, task, demos: None, obs_keys: None, act: str, seed: int):
     if act == "refuse":
         raise InputError("=1+1 is no file")
     folder.open()

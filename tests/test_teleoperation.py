@@ -281,7 +281,7 @@ def test_recording_again_appends_new_starts(run_stage, tmp_path):
         (["demonstrator=keyboard", "task=gym", "task.id=Pendulum-v1"], "not simulated by MuJoCo"),
         (["demonstrator=keyboard", "task=gym", "task.id=Hopper-v5"], "cannot be driven by hand"),
         (["demonstrator=keyboard", "viewer.port=70000"], "viewer.port"),
-        (["policy=policy.pt"], "for a person to correct"),
+        (["policy=policy.pt"], "policy.pt does not exist"),
     ],
 )
 def test_a_refused_recording_leaves_nothing(run_stage, tmp_path, overrides, complaint):

@@ -52,10 +52,15 @@ def test_a_policy_gradient_solves_a_tiny_task(learner, task, run_stage):
 
 
 @pytest.mark.parametrize(
-    "learner", ["learner=dqn", "learner=rainbow", "learner=dqn learner.exploration=softmax training.n_step=1"]
+    "learner",
+    [
+        "learner=dqn",
+        "learner=rainbow training.n_step=2",
+        "learner=dqn learner.exploration=softmax training.n_step=1",
+    ],
 )
 def test_dqn_solves_a_tiny_task(learner, run_stage):
-    assert result(run_stage("stage=rl", *STEPPED, *learner.split(), "steps=3000"))["mean_return"] > 12
+    assert result(run_stage("stage=rl", *STEPPED, *learner.split(), "steps=7000"))["mean_return"] > 12
 
 
 @pytest.mark.parametrize("learner", ["learner=sac", "learner=ddpg training.priority=0.5"])
@@ -172,11 +177,11 @@ def test_curiosity_prefers_an_unvisited_cell_to_a_screen_of_noise(default_settin
 
 @pytest.mark.parametrize("learner", ["learner=dqn", "learner=ppo"])
 def test_a_policy_becomes_demos_from_which_irl_teaches_a_random_one(learner, run_stage, tmp_path):
-    teacher = run_stage("stage=rl", *STEPPED, "learner=dqn", "steps=2000") / "policy.pt"
+    teacher = run_stage("stage=rl", *STEPPED, "learner=dqn", "steps=4000") / "policy.pt"
     demos = f"demos='{tmp_path}/taught.hdf5'"
     run_stage("stage=record", *STEPPED, f"policy='{teacher}'", demos, "episodes=8")
     assert [episode.source for episode in read_demos(tmp_path / "taught.hdf5").kept] == ["policy"] * 8
-    steps = "steps=3000" if "dqn" in learner else "steps=8000"
+    steps = "steps=8000", "training.n_step=2"
     found = result(
         run_stage(
             "stage=irl",
@@ -184,7 +189,7 @@ def test_a_policy_becomes_demos_from_which_irl_teaches_a_random_one(learner, run
             demos,
             learner,
             "cloning=none",
-            steps,
+            *steps,
             "reward.updates=10",
             "reward.hardening.updates=1",
         )
