@@ -64,6 +64,9 @@ def run_stage(config: DictConfig) -> None:
 
 def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, for us to shorten.
+    if {"-h", "--help"} & set(sys.argv[1:]):  # Hydra's own help takes a second to list the groups.
+        print((CONF / "help.txt").read_text(encoding="utf-8"), end="")
+        return
     quieten_libraries()
     for group in (argument.removesuffix("=null") for argument in sys.argv[1:] if argument.endswith("=null")):
         if (CONF / group).is_dir():

@@ -2,9 +2,12 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pipeline.data.task import Task
 from pipeline.errors import InputError
+
+if TYPE_CHECKING:  # --help answers sooner without NumPy.
+    from pipeline.data.task import Task
 
 _TRAINING_STAGES = {"all", "bc", "irl", "rl"}
 
@@ -36,7 +39,7 @@ def implied_task(arguments: list[str], sweeping: bool, conf: Path) -> list[str]:
     return []
 
 
-def _task_in(setting: str, path: Path) -> Task:
+def _task_in(setting: str, path: Path) -> "Task":
     if setting == "demos":
         from pipeline.data.hdf5 import read_record
 

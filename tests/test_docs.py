@@ -132,6 +132,6 @@ def test_every_script_and_page_that_is_named_exists():
 
 
 def test_help_lists_every_choice():
-    guide = (CONF / "config.yaml").read_text(encoding="utf-8").partition("template:")[2]
+    guide = (CONF / "help.txt").read_text(encoding="utf-8")
     for path in CONF.glob("*/*.yaml"):
         assert re.search(rf"\b{path.stem}\b", guide) or path.name == "all.yaml", path
