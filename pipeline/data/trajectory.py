@@ -65,6 +65,11 @@ class Trajectory:
         return np.ones(len(self), bool) if self.driven is None else self.driven
 
 
+def replayable(demos: list[Trajectory]) -> list[Trajectory]:
+    """With only the steps whose result is known."""
+    return [demo for demo in map(Trajectory.transitions, demos) if len(demo)]
+
+
 def obs_scale(demos: list[Trajectory]) -> Array:
     """Each feature's deviation, with a floor for those that demos hold constant."""
     scale: Array = np.maximum(np.concatenate([demo.obs for demo in demos]).std(0), MIN_OBS_SCALE)

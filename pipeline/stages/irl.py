@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pipeline.console import console
 from pipeline.data.task import TaskChoice
-from pipeline.data.trajectory import Trajectory, scarcity
+from pipeline.data.trajectory import replayable, scarcity
 from pipeline.demonstrators.scripted import Scripted
 from pipeline.display.report_settings import ReportSettings
 from pipeline.envs.earnings import VERDICTS, Earnings, Term
@@ -78,7 +78,7 @@ def run(
         contenders: dict[str, Player] = (
             {start.name: TrainedPolicy(start.actor, record.spaces)} if start.name else {}
         )
-        shown = [demo for demo in map(Trajectory.transitions, start.demos) if len(demo)]
+        shown = replayable(start.demos)
         if not start.ending.is_goal and isinstance(learner, LearnerSettings):  # As in cloning.
             learner = replace(learner, feature_penalty=0)
         trust = bool(start.name) * (cloning.vision.caution if start.actor.encoder.eyes else 1)

@@ -6,7 +6,7 @@ import torch
 
 from pipeline.console import console
 from pipeline.data.task import TaskChoice
-from pipeline.data.trajectory import Trajectory
+from pipeline.data.trajectory import Trajectory, replayable
 from pipeline.display.report_settings import ReportSettings
 from pipeline.envs.earnings import Earnings, Term
 from pipeline.errors import InputError
@@ -118,9 +118,7 @@ def _start(
     eyes = known.encoder.eyes if known else None
     if lesson and saved.reward:
         tidied, ending = lesson.tidied(eyes)
-        course = replace(
-            course, demos=[demo for demo in map(Trajectory.transitions, tidied) if len(demo)], ending=ending
-        )
+        course = replace(course, demos=replayable(tidied), ending=ending)
     elif lesson and not any(episode.rewards.any() for episode in lesson.episodes):
         console.print(f"{lesson.path} holds no rewards, so its steps stay out of replay")
     elif lesson:  # Tidying would part steps from what they earned.

@@ -1,5 +1,6 @@
 """Run a stage's training jobs, with a checkpoint from which `resume=` carries on exactly."""
 
+import copy
 import json
 import shlex
 import signal
@@ -65,13 +66,11 @@ class Keeper:
     def __call__(self, name: str, job: Job) -> None:
         remove_scratch(self._path)
         self._folder.restore_metrics(self._rows)
-        # A copy, since this job may change the networks of those before it.
-        self._rows, self._states = (
-            [],
-            {key: _copied(state) if key != name else state for key, state in self._states.items()},
-        )
-        if name in self._states:
-            self._restore(job, *self._states.pop(name))
+        self._rows = []
+        own = self._states.pop(name, None)
+        self._states = copy.deepcopy(self._states)  # This job may change the networks of those before it.
+        if own:
+            self._restore(job, *own)
         self._unsaved = False
         with _signals_held() as held, closing(job.run()) as rows:
             for row in rows:
@@ -112,14 +111,6 @@ class Keeper:
         save_tensors(self._path, _KIND, content)
         wait = self._folder.checkpoint_seconds
         self._due = time.monotonic() + (wait and max(wait, _PATIENCE * (time.monotonic() - started)))
-
-
-def _copied(state: Any) -> Any:
-    if isinstance(state, torch.Tensor):
-        return state.clone()
-    if isinstance(state, dict):
-        return {key: _copied(item) for key, item in state.items()}
-    return type(state)(map(_copied, state)) if isinstance(state, list | tuple) else state
 
 
 class _Terminated(KeyboardInterrupt):
