@@ -70,7 +70,7 @@ class Clock:
 
 
 def ours(learner: str, seed: int, clock: Clock) -> None:
-    from pipeline import __main__ as command_line
+    from pipeline.cli import main as command_line
     from pipeline.nets.frozen import FrozenPolicy
     from pipeline.training.course import Loop
 

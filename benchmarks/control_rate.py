@@ -22,8 +22,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.__main__ import main
-from pipeline.display.viewer.control_loop import ControlLoop
+from pipeline.cli.main import main
+from pipeline.viewer.control_loop import ControlLoop
 
 SetKey = Callable[[str, bool], None]
 

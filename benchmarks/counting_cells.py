@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from pipeline import __main__ as command_line
+from pipeline.cli import main as command_line
 from pipeline.envs.grid import Maze
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from math import prod
 
 import torch
 
-from pipeline import __main__ as command_line
+from pipeline.cli import main as command_line
 from pipeline.data.task import DEFAULT_TASK
 from pipeline.envs.task import make
 from pipeline.nets.steps import Steps

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import write_demos
 from pipeline.data.task import Task
-from pipeline.demonstrators.aims import AIMS
-from pipeline.demonstrators.keys import AXIS_KEYS, GRIPPER_KEY, SLOW_KEY, SLOW_SPEED, KeyMap
+from pipeline.envs.aims import AIMS
+from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.rollout import Policy, play
-from pipeline.seeds import Purpose, episode_seeds
+from pipeline.teleop.keys import AXIS_KEYS, GRIPPER_KEY, SLOW_KEY, SLOW_SPEED, KeyMap
 
 _GIVE_UP_STEPS = 900
 _NOTICED = np.repeat([0.08, 0.15], 3)  # Smaller wishes are not worth a key press.

@@ -22,7 +22,7 @@ from statistics import fmean
 
 import key_presser
 
-from pipeline.cores import available_cores
+from pipeline.common.cores import available_cores
 from pipeline.data.task import Task
 
 TASKS = {"plate": "PlatePlace-v0", "pour": "Pour-v0"}

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pipeline.arrays import Array
-from pipeline.display.camera import frames
-from pipeline.display.video import Shot
+from pipeline.common.arrays import Array
 from pipeline.learners.policies import TrainedPolicy
+from pipeline.reports.camera import frames
+from pipeline.reports.video import Shot
 from pipeline.training.checkpoints import read_policy
 from pipeline.training.evaluation import EXAMPLES_PER_VERDICT, evaluate
 

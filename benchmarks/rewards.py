@@ -16,11 +16,11 @@ from statistics import fmean
 
 from main_job import TASKS, demos_for, pipeline, share_cores, table_head, table_row
 
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import read_demos, write_demos
-from pipeline.demonstrators.scripted import Scripted
+from pipeline.envs.rollout import play
+from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import make
-from pipeline.rollout import play
-from pipeline.seeds import Purpose, episode_seeds
 
 # Plate has a gripper to discover, and needs longer than the stages' defaults.
 WITHOUT_DEMOS = {"plate": "steps=160000", "pour": "steps=100000"}

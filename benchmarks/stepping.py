@@ -13,10 +13,10 @@ import gymnasium
 import numpy as np
 
 from pipeline.data.task import Task
-from pipeline.demonstrators.scripted import Scripted
 from pipeline.envs import ARM_TASKS
+from pipeline.envs.rollout import play
+from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import make
-from pipeline.rollout import play
 
 COPIES = 16
 

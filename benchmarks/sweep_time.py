@@ -13,7 +13,7 @@ from pathlib import Path
 
 import torch
 
-from pipeline.cores import available_cores
+from pipeline.common.cores import available_cores
 
 SWEEP = {
     "stage": "irl",

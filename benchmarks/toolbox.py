@@ -12,9 +12,9 @@ import numpy as np
 from suites import Runs, beside_cloning, main, score
 
 from pipeline.data.task import Task
+from pipeline.envs.rollout import Rollout
 from pipeline.envs.task import make
 from pipeline.learners.planning import Model
-from pipeline.rollout import Rollout
 from pipeline.training.survey import RandomPolicy
 
 CARTPOLE, PENDULUM, LAKE, CLIFF = (

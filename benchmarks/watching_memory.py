@@ -3,8 +3,8 @@
 import resource
 import sys
 
-from pipeline import __main__ as command_line
-from pipeline.run_folder import RunFolder
+from pipeline.cli import main as command_line
+from pipeline.data.run_folder import RunFolder
 
 if __name__ == "__main__":
     add, unit = RunFolder.add_metrics, 2**20 if sys.platform == "darwin" else 2**10

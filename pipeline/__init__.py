@@ -39,8 +39,8 @@ def save_demos(
 
     An episode of T actions has T + 1 observations, or T: an array, or a dict of arrays.
     """
-    from pipeline.data.adoption import Adoption
-    from pipeline.data.foreign.source import Source, imported
+    from pipeline.data.conversion import Conversion
+    from pipeline.data.formats.source import Source, imported
     from pipeline.data.hdf5 import write_demos
 
     file, unknown = Path(path).expanduser(), [None] * len(actions)
@@ -51,5 +51,7 @@ def save_demos(
         imported(*arrays, success=None if label is None else bool(label), terminated=bool(ended))
         for *arrays, label, ended in zip(observations, actions, *optional, strict=True)
     ]
-    adoption = Adoption(Source("arrays", episodes), file, None, list(episodes[0].obs) if episodes else None)
-    write_demos(file, adoption.record, adoption.episodes)
+    conversion = Conversion(
+        Source("arrays", episodes), file, None, list(episodes[0].obs) if episodes else None
+    )
+    write_demos(file, conversion.record, conversion.episodes)

@@ -10,9 +10,9 @@ import torch
 import toy_envs  # noqa: F401 (registers them)
 from omegaconf import OmegaConf
 
-from pipeline.__main__ import CONF
-from pipeline.run_folder import RunFolder
-from pipeline.settings import build
+from pipeline.cli.main import CONF
+from pipeline.common.settings import build
+from pipeline.data.run_folder import RunFolder
 
 TESTS = Path(__file__).parent
 torch.set_num_threads(1)  # As the stages do. More threads crawl when tests run side by side.

@@ -13,11 +13,11 @@ import torch
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.__main__ import main
+from pipeline.cli.main import main
+from pipeline.common.errors import InputError
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.task import Task
-from pipeline.errors import InputError
-from pipeline.seeds import Purpose, episode_seeds
 
 DEMOS = Path(__file__).parents[1] / "demos"
 QUICK = "steps=300", "episodes=4", "cloning.updates=300", "report.enabled=false"

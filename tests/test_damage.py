@@ -16,11 +16,11 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import pipeline
-from pipeline.__main__ import _setting_names, main
+from pipeline.cli.main import _setting_names, main
+from pipeline.common.errors import InputError
+from pipeline.common.settings import build
+from pipeline.data.run_folder import RunFolder, new_run_name
 from pipeline.data.task import TaskChoice
-from pipeline.errors import InputError
-from pipeline.run_folder import RunFolder, new_run_name
-from pipeline.settings import build
 from pipeline.stages.demo_input import load_demos
 
 SEEDED = settings(

@@ -13,12 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.recording import Recording
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import Task, TaskRecord
-from pipeline.errors import InputError
 
 RECORD = TaskRecord(
     Task("gym", "Toy-v0", kwargs={"g": 9.8}), Spaces({"z": (2,), "a": (2, 3)}, (-1.0,), (1.0,)), 1, 10.0

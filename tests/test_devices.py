@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline.demonstrators.gamepad import Gamepad, start_sdl
-from pipeline.demonstrators.keys import FULL_SPEED, SLOW_SPEED
-from pipeline.demonstrators.spacemouse import SpaceMouse
-from pipeline.demonstrators.teleoperator import Teleoperator
-from pipeline.errors import InputError
+from pipeline.common.errors import InputError
+from pipeline.teleop.gamepad import Gamepad, start_sdl
+from pipeline.teleop.keys import FULL_SPEED, SLOW_SPEED
+from pipeline.teleop.spacemouse import SpaceMouse
+from pipeline.teleop.teleoperator import Teleoperator
 
 LEFT_X, LEFT_Y, RIGHT_X, RIGHT_Y, LEFT_TRIGGER, RIGHT_TRIGGER = range(6)
 BUTTON_A, BUTTON_START, LEFT_SHOULDER, DPAD_LEFT = 0, 6, 9, 13

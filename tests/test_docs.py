@@ -13,10 +13,10 @@ import foreign_files
 import pytest
 from conftest import compose, result
 
-from pipeline.__main__ import CONF, main
-from pipeline.display.viewer.activity import Inputs
-from pipeline.display.viewer.launch import Viewer
-from pipeline.sweeps import sweep
+from pipeline.cli.main import CONF, main
+from pipeline.cli.sweeps import sweep
+from pipeline.viewer.activity import Inputs
+from pipeline.viewer.launch import Viewer
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK
-from pipeline.errors import InputError
 
 
 def result_of(folder):

@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from minari.data_collector import EpisodeBuffer
 
 import pipeline
-from pipeline.data.foreign import read_source
+from pipeline.common.errors import InputError
+from pipeline.data.formats import read_source
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.task import Task
 from pipeline.envs.task import make
-from pipeline.errors import InputError
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.eyes import Eyes
 from pipeline.nets.mlp import Actor, ActorDesign

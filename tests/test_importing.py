@@ -15,10 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pipeline
-from pipeline.data.foreign import read_source
+from pipeline.common.errors import InputError
+from pipeline.data.formats import read_source
 from pipeline.data.frames import Frames
 from pipeline.data.hdf5 import read_demos
-from pipeline.errors import InputError
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pipeline.analysis.context import Layout
 from pipeline.data.hdf5 import read_demos, write_demos
-from pipeline.data.layout import Layout
 from pipeline.data.locations import demos_to_read
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import DEFAULT_TASK

@@ -9,7 +9,7 @@ from conftest import result
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.data.ending import Ending, survive, usual_ends
+from pipeline.analysis.goal import Ending, survive, usual_ends
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task

@@ -10,12 +10,12 @@ import pipeline
 from pipeline.data.frames import Frames
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.task import Task
-from pipeline.demonstrators.scripted import Scripted
 from pipeline.envs.cameras import SIDE
+from pipeline.envs.rollout import play
+from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import make
 from pipeline.learners import seeing
 from pipeline.nets.convolution import randomly_shifted
-from pipeline.rollout import play
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,12 @@ import h5py
 import numpy as np
 import pytest
 
+from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import read_demos, side_folder
 from pipeline.data.recording import Recording
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import Task, TaskRecord
-from pipeline.errors import InputError
 
 RECORD = TaskRecord(Task("plate", "PlatePlace-v0"), Spaces({"state": (3,)}, (-1.0,), (1.0,)), 1)
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, signals and resource limits")

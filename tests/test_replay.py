@@ -8,10 +8,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline.common.seeds import MAX_SEED, Purpose, episode_seeds
 from pipeline.data.trajectory import Trajectory
+from pipeline.learners.returns import n_step_fold
 from pipeline.nets.encoder import Encoder
-from pipeline.returns import n_step_fold
-from pipeline.seeds import MAX_SEED, Purpose, episode_seeds
 from pipeline.training.evaluation import wilson_interval
 from pipeline.training.replay import Replay
 

@@ -17,17 +17,17 @@ import numpy as np
 import pytest
 import torch
 
+from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.locations import demos_to_read
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import DEFAULT_TASK, Task
-from pipeline.display import report_settings
-from pipeline.display.metrics import metrics_log
-from pipeline.display.report import DemosUsed, Findings, write_report
-from pipeline.display.video import Shot, film
 from pipeline.envs.task import make
-from pipeline.errors import InputError
-from pipeline.run_folder import RunFolder
+from pipeline.reports import report_settings
+from pipeline.reports.metrics import metrics_log
+from pipeline.reports.report import DemosUsed, Findings, write_report
+from pipeline.reports.video import Shot, film
 from pipeline.training.evaluation import summarise
 
 QUICK = ["cloning.updates=200", "episodes=3"]

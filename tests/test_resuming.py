@@ -16,13 +16,13 @@ import torch
 from conftest import TESTS, compose, result
 from toy_envs import write_toy_demos
 
+from pipeline.common.errors import InputError
+from pipeline.common.settings import build
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import Task
+from pipeline.envs.rollout import Rollout
 from pipeline.envs.task import make
-from pipeline.errors import InputError
 from pipeline.learners.policy_gradient import PolicyGradient
-from pipeline.rollout import Rollout
-from pipeline.run_folder import RunFolder
-from pipeline.settings import build
 from pipeline.stages import practice
 from pipeline.training.keeper import Keeper
 from pipeline.training.replay import Replay

@@ -9,7 +9,7 @@ from conftest import result
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.data.ending import usual_ends
+from pipeline.analysis.goal import usual_ends
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task
@@ -125,7 +125,7 @@ def test_area_under_curve_by_hand():
     ],
 )
 def test_a_reward_that_does_not_fit_the_stage_is_refused(overrides, message, run_stage):
-    with pytest.raises(pipeline.errors.InputError, match=message):
+    with pytest.raises(pipeline.common.errors.InputError, match=message):
         run_stage(*overrides)
 
 

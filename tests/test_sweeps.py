@@ -15,16 +15,16 @@ from pathlib import Path
 import pytest
 import torch
 
-from pipeline.__main__ import main
+from pipeline.cli.main import main
+from pipeline.cli.sweeps import capacity
+from pipeline.cli.sweeps.intervals import mean_interval, student_quantile, success_interval
 from pipeline.data.hdf5 import read_demos
-from pipeline.sweeps import capacity
-from pipeline.sweeps.intervals import mean_interval, student_quantile, success_interval
 
 # A stage that starts at once, and ends as it is told to.
 PROBE = """
 import os, signal, time
 from pathlib import Path
-from pipeline.errors import InputError
+from pipeline.common.errors import InputError
 
 def run(folder, task, demos: None, obs_keys: None, act: str, seed: int):
     if act == "refuse":

@@ -7,13 +7,13 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from pipeline.data.task import Task
-from pipeline.demonstrators.aims import place_plate, pour
 from pipeline.envs import plate, scene
+from pipeline.envs.aims import place_plate, pour
 from pipeline.envs.arm import CONTROL_PERIOD, MAX_SHIFT
 from pipeline.envs.plate import PlateSimulation
 from pipeline.envs.pour import PourSimulation
+from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import make
-from pipeline.rollout import Policy, play
 
 TASKS = [Task("plate", "PlatePlace-v0"), Task("pour", "Pour-v0")]
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)

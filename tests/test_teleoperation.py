@@ -6,23 +6,23 @@ from itertools import count
 import numpy as np
 import pytest
 
+from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.locations import demos_to_read
 from pipeline.data.recording import Recording
 from pipeline.data.task import Task
-from pipeline.demonstrators.device import Keyboard, Reading
-from pipeline.demonstrators.keys import AXIS_KEYS, FULL_SPEED, SLOW_SPEED
-from pipeline.demonstrators.reenactment import drift
-from pipeline.demonstrators.teleoperator import HAND_BACK_STEPS
-from pipeline.display.viewer.activity import Inputs
-from pipeline.display.viewer.control_loop import ControlLoop
-from pipeline.display.viewer.playback import Playback
-from pipeline.display.viewer.scene import Push, Scene
-from pipeline.display.viewer.teaching import Teaching
-from pipeline.display.viewer.watching import Watching
+from pipeline.envs.reenactment import drift
+from pipeline.envs.rollout import NO_TIME_LIMIT, Policy
 from pipeline.envs.task import make
-from pipeline.errors import InputError
-from pipeline.rollout import NO_TIME_LIMIT, Policy
+from pipeline.teleop.device import Keyboard, Reading
+from pipeline.teleop.keys import AXIS_KEYS, FULL_SPEED, SLOW_SPEED
+from pipeline.teleop.teleoperator import HAND_BACK_STEPS
+from pipeline.viewer.activity import Inputs
+from pipeline.viewer.control_loop import ControlLoop
+from pipeline.viewer.playback import Playback
+from pipeline.viewer.scene import Push, Scene
+from pipeline.viewer.teaching import Teaching
+from pipeline.viewer.watching import Watching
 
 PLATE, POUR = Task("plate", "PlatePlace-v0"), Task("pour", "Pour-v0")
 REACH, PICK = Task("gym", "FetchReach-v4"), Task("gym", "FetchPickAndPlace-v4")

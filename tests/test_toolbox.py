@@ -8,18 +8,18 @@ import torch
 from conftest import result
 
 import pipeline
+from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.task import Task
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.earnings import Earning, Earnings, Term
+from pipeline.envs.rollout import play
 from pipeline.envs.task import make
-from pipeline.errors import InputError
+from pipeline.learners.returns import advantages, n_step_fold
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Actor, ActorDesign
 from pipeline.nets.steps import Batch, Steps
-from pipeline.returns import advantages, n_step_fold
 from pipeline.rewards.constant import ConstantReward
-from pipeline.rollout import play
 from pipeline.training.replay import Replay
 from pipeline.training.survey import RandomPolicy
 

@@ -19,7 +19,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from pipeline.data.hdf5 import read_demos
-from pipeline.demonstrators.keys import FULL_SPEED
+from pipeline.teleop.keys import FULL_SPEED
 
 PATIENCE = 90  # s
 RECORD = ("stage=record", "demonstrator=keyboard", "demos=mine.hdf5")

@@ -5,8 +5,8 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary
 
 from pipeline.data.hdf5 import write_demos
+from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import make
-from pipeline.rollout import Policy, play
 
 
 class Reach(gymnasium.Env):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
 
 _CLIP = 6.0  # Deviations.
 _CLOSING_STEPS = 4  # In these a scripted demo holds its result.

@@ -38,7 +38,7 @@ def sizes() -> dict[str, Any]:
 
 
 def train(job: Job, watcher: Watcher) -> None:
-    from pipeline import __main__ as command_line
+    from pipeline.cli import main as command_line
     from pipeline.learners.bc import Cloning
     from pipeline.learners.policies import TrainedPolicy
     from pipeline.stages import irl

@@ -12,7 +12,7 @@ from imitation.data.types import Transitions
 from imitation.util import logger
 from stable_baselines3.common.policies import ActorCriticPolicy
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 
 from .demos import Demos
 from .job import Job

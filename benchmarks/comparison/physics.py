@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
 from pipeline.envs import HORIZONS
 from pipeline.envs.arm import SUCCESS
 from pipeline.envs.plate import PlateSimulation

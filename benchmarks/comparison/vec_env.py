@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.spaces import Box
 from stable_baselines3.common.vec_env import VecEnv
 
-from pipeline.arrays import Array
-from pipeline.seeds import Purpose, episode_seeds
+from pipeline.common.arrays import Array
+from pipeline.common.seeds import Purpose, episode_seeds
 
 from .demos import Demos
 from .job import Job

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from pipeline.arrays import Array, Obs
-from pipeline.seeds import Purpose, episode_seeds
+from pipeline.common.arrays import Array, Obs
+from pipeline.common.seeds import Purpose, episode_seeds
 
 from .job import Job
 

@@ -1,3 +1,3 @@
 # A person with a gamepad. Needs the gamepad extra.
-_target_: pipeline.demonstrators.gamepad.Gamepad
+_target_: pipeline.teleop.gamepad.Gamepad
 dead_zone: 0.15 # The share of a full deflection that is ignored.

@@ -1,2 +1,2 @@
 # A person at the keyboard, in the viewer.
-_target_: pipeline.demonstrators.device.Keyboard
+_target_: pipeline.teleop.device.Keyboard

@@ -1,5 +1,5 @@
 # A script that works as a person at a controller would: drifting errors, its own pace, pauses.
-_target_: pipeline.demonstrators.scripted.Scripted
+_target_: pipeline.envs.scripted.Scripted
 name: operator
 drift: 0.3
 slowest_pace: 0.6

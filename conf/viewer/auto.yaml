@@ -1,5 +1,5 @@
 # A window where there is a display on which one opens, or else the browser.
-_target_: pipeline.display.viewer.launch.Viewer
+_target_: pipeline.viewer.launch.Viewer
 kind: auto
 port: null # The browser viewer's. Unset: the first free one from 8080.
 open_tab: true # Whether to open the browser viewer's page, where there is a display.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 from zipfile import BadZipFile
 
-from pipeline.errors import InputError
+from pipeline.common.errors import InputError
 
 Container = Literal["hdf5", "zip"]
 MOST_ARRAY_BYTES = 2**31

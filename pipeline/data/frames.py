@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 
 _BLOCK_BYTES = 2**25
 _LEAST_SIDE = 16  # Pixels.

@@ -9,9 +9,9 @@ from typing import Any
 import h5py
 import numpy as np
 
+from pipeline.common.errors import InputError
 from pipeline.data.files import MOST_ARRAY_BYTES, damage_named
 from pipeline.data.frames import Frames, is_image
-from pipeline.errors import InputError
 
 _BEST_COMPRESSION = 1100  # gzip's limit is 1,032 to 1.
 _SMALL_BYTES = 2**20

@@ -17,12 +17,12 @@ import h5py
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.files import container, damage_named, written_aside
 from pipeline.data.frames import blocks, first_rows, is_image, joined
 from pipeline.data.guarded_hdf5 import open_hdf5, read_array, writing_hdf5
 from pipeline.data.task import TaskRecord
-from pipeline.errors import InputError
 
 FORMAT_VERSION = 2
 _GYM_ENV_TYPE = 2  # robomimic's number for a Gym environment.

@@ -3,8 +3,8 @@
 from itertools import count
 from pathlib import Path
 
+from pipeline.common.errors import InputError
 from pipeline.data.task import Task
-from pipeline.errors import InputError
 
 _SHIPPED = {
     name: Path(__file__).resolve().parents[2] / "demos" / f"{name}.hdf5"

@@ -10,12 +10,12 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
 from pipeline.data import hdf5
 from pipeline.data.episode import Episode
 from pipeline.data.files import container, remove_scratch, sync_folder
 from pipeline.data.task import TaskRecord
-from pipeline.errors import InputError
 
 
 class Recording:

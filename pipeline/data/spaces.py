@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
+from pipeline.common.errors import InputError
 from pipeline.data.frames import is_image
-from pipeline.errors import InputError
 
 PLAIN_KEY = "state"
 """The key given to an observation that is a single array."""

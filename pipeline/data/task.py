@@ -5,9 +5,9 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import Field
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces
-from pipeline.errors import InputError
 
 Horizon: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
 _NAMES = {"PlatePlace-v0": "plate", "Pour-v0": "pour"}

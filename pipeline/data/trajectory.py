@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 

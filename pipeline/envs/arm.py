@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
 from pipeline.envs import scene
 from pipeline.envs.cameras import Camera
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
 
 SIDE = 64  # Pixels.
 _SOLID_GROUPS = np.array([1, 0, 0, 1, 0, 0], np.uint8)  # What collides is far simpler than its looks.

@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
+from pipeline.common.errors import InputError
 from pipeline.data.spaces import named_parts
-from pipeline.errors import InputError
 
 VERDICTS = "is_success", "success"
 

@@ -8,8 +8,8 @@ from typing import Any, SupportsFloat
 import gymnasium
 from gymnasium import wrappers
 
+from pipeline.common.extras import import_extra
 from pipeline.data.task import Task
-from pipeline.extras import import_extra
 
 _FRAME_SKIP, _STACK = 4, 4
 _ATARI_STEPS = 4_500  # Five minutes of play, as in Mnih et al. (2015).

@@ -9,8 +9,8 @@ from gymnasium.spaces import Box, Dict
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from pipeline.arrays import Array, Obs
-from pipeline.cores import available_cores
+from pipeline.common.arrays import Array, Obs
+from pipeline.common.cores import available_cores
 from pipeline.envs import HORIZONS
 from pipeline.envs.arm import CONTROL_PERIOD, SUCCESS, ArmSimulation
 from pipeline.envs.cameras import Cameras

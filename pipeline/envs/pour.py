@@ -7,7 +7,7 @@ from typing import ClassVar
 import mujoco
 import numpy as np
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
 from pipeline.envs import scene
 from pipeline.envs.arm import SUCCESS, ArmSimulation, draw_spot, first_that_holds, quaternion
 from pipeline.envs.cameras import Camera

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, Space, Tuple
 
+from pipeline.common.errors import InputError
 from pipeline.data.frames import is_image
 from pipeline.data.spaces import GOAL_KEYS, Spaces, named_parts
-from pipeline.errors import InputError
 
 
 def describe(task_id: str, observations: Space[Any], actions: Space[Any]) -> Spaces:

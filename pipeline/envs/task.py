@@ -11,7 +11,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
-from pipeline.arrays import Obs
+from pipeline.common.arrays import Obs
+from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces, named_parts
 from pipeline.data.task import NO_TASK, Task, TaskRecord
 from pipeline.envs import ARM_TASKS
@@ -20,7 +21,6 @@ from pipeline.envs.interface import ArmVectorEnv
 from pipeline.envs.presets import MAKERS, plain
 from pipeline.envs.robotics import register_robotics
 from pipeline.envs.spaces import describe
-from pipeline.errors import InputError
 
 _log = logging.getLogger("mujoco")
 

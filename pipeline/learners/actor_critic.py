@@ -10,13 +10,13 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.common.settings import Share, Width
 from pipeline.data.spaces import Spaces
 from pipeline.learners.base import NeuralMethod, OffPolicyLearner
 from pipeline.nets.mlp import Actor, Critics
 from pipeline.nets.optimiser import Optimiser
 from pipeline.nets.perceptron import Perceptron
 from pipeline.nets.steps import Batch
-from pipeline.settings import Share, Width
 
 
 @dataclass(frozen=True)

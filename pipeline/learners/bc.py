@@ -9,12 +9,12 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.common.settings import Width
 from pipeline.data.trajectory import Trajectory, scarcity, switches
 from pipeline.learners.seeing import VisionSettings
 from pipeline.nets.encoder import History
 from pipeline.nets.mlp import Actor, Chunk, Modes
 from pipeline.nets.optimiser import Optimiser
-from pipeline.settings import Width
 
 _USUAL_SPREAD, _LEAST_SPREAD = 0.3, 0.05  # Deviations of an action.
 _FLIP_WEIGHT = 20

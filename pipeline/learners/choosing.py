@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from pipeline.arrays import Array
-from pipeline.settings import Share
+from pipeline.common.arrays import Array
+from pipeline.common.settings import Share
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.common.settings import Width
 from pipeline.data.spaces import Spaces
 from pipeline.learners.base import NeuralMethod, OffPolicyLearner
 from pipeline.learners.choosing import Choosing
@@ -20,7 +21,6 @@ from pipeline.nets.mlp import Actor, PolicyNet
 from pipeline.nets.optimiser import Optimiser
 from pipeline.nets.q_network import QDesign, QNet, Quantiles
 from pipeline.nets.steps import Batch
-from pipeline.settings import Width
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 from pipeline.data.spaces import Spaces
 from pipeline.learners.base import Method
-from pipeline.returns import td_target
+from pipeline.learners.returns import td_target
 
 Transitions = Mapping[int, Mapping[int, Sequence[tuple[float, int, float, bool]]]]
 """Gymnasium's `P`: by state and action, each outcome's chance, next state, reward and termination."""

@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from pydantic import NonNegativeFloat
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
+from pipeline.common.errors import InputError
+from pipeline.common.settings import Share
 from pipeline.data.spaces import Spaces
-from pipeline.errors import InputError
+from pipeline.envs.rollout import Policy
 from pipeline.learners.base import Learner
 from pipeline.nets.eyes import sense
 from pipeline.nets.frozen import FrozenPolicy
 from pipeline.nets.mlp import PolicyNet
 from pipeline.nets.recall import Recall
-from pipeline.rollout import Policy
-from pipeline.settings import Share
 
 _JUMP_STEPS = 4  # On average. A gripper that opens for one step shows nothing of what could follow.
 

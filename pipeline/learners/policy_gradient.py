@@ -12,15 +12,15 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
+from pipeline.common.settings import Share, Width
 from pipeline.data.spaces import Spaces
 from pipeline.learners.base import Learner, NeuralMethod
+from pipeline.learners.returns import advantages, td_target
 from pipeline.nets.mlp import Actor
 from pipeline.nets.optimiser import Optimiser
 from pipeline.nets.perceptron import Perceptron
 from pipeline.nets.steps import Fragment
-from pipeline.returns import advantages, td_target
-from pipeline.settings import Share, Width
 
 
 @dataclass(frozen=True)

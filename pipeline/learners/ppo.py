@@ -7,9 +7,9 @@ import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor
 
+from pipeline.common.settings import Width
 from pipeline.learners.policy_gradient import PolicyGradient, PolicyGradientSettings
 from pipeline.nets.mlp import Actor
-from pipeline.settings import Width
 
 
 @dataclass(frozen=True)

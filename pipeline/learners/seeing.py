@@ -16,7 +16,8 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
+from pipeline.common.settings import StepCount, Width
 from pipeline.data.episode import Episode
 from pipeline.data.frames import blocks
 from pipeline.data.spaces import Spaces
@@ -24,7 +25,6 @@ from pipeline.data.trajectory import Trajectory, obs_scale, switches
 from pipeline.nets.convolution import randomly_shifted
 from pipeline.nets.eyes import Eyes
 from pipeline.nets.optimiser import Optimiser
-from pipeline.settings import StepCount, Width
 
 _POOL_BYTES = 2**28  # Of shrunk pictures. From a larger file, a new sample is drawn now and then.
 _REDRAW_UPDATES = 500

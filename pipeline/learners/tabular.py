@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
+from pipeline.common.settings import Share
 from pipeline.data.spaces import Spaces
 from pipeline.learners.base import Method
 from pipeline.learners.choosing import Choosing
+from pipeline.learners.returns import discounted_scan, td_target
 from pipeline.nets.table import MOST_STATES, Bins, Table, digits
-from pipeline.returns import discounted_scan, td_target
-from pipeline.settings import Share
 
 _FAINTEST_TRACE = 1e-3
 

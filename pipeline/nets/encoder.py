@@ -8,8 +8,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from pipeline.arrays import Array
-from pipeline.data.ending import Ending
+from pipeline.analysis.goal import Ending
+from pipeline.common.arrays import Array
 from pipeline.data.trajectory import MIN_OBS_SCALE, Trajectory
 from pipeline.nets.eyes import Eyes
 

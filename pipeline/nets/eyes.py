@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
 from pipeline.data.frames import blocks
 from pipeline.data.spaces import Spaces
 from pipeline.nets.convolution import ConvNet

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import torch
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
 from pipeline.data.spaces import Spaces, named_parts
 from pipeline.nets.convolution import ConvNet
 from pipeline.nets.eyes import Eyes, sense

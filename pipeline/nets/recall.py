@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 
 
 class Recall:

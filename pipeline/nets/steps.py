@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.encoder import Encoder
 

@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 from pipeline.data.spaces import Spaces
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import PolicyNet

@@ -9,11 +9,11 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.common.settings import StepCount, Width
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.optimiser import Optimiser
 from pipeline.nets.perceptron import Perceptron
 from pipeline.rewards.base import Reward, RewardSettings, Situation
-from pipeline.settings import StepCount, Width
 
 _FIRST_ROUND_FACTOR = 4  # The first round starts from nothing.
 

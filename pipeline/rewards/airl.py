@@ -7,6 +7,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.common.settings import Share
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.sac import Sac
 from pipeline.nets.mlp import RewardNet
@@ -15,7 +16,6 @@ from pipeline.nets.steps import Steps
 from pipeline.rewards.adversarial import Adversarial, AdversarialSettings
 from pipeline.rewards.base import Situation
 from pipeline.rewards.pool import Pool
-from pipeline.settings import Share
 
 _MOST_NATS = 2  # For each number of an action. One far outside a narrow policy would decide its batch.
 

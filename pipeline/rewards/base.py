@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 from torch import Tensor
 
-from pipeline.data.ending import Ending
+from pipeline.analysis.goal import Ending
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.base import Learner
 from pipeline.nets.encoder import Encoder

@@ -7,6 +7,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.common.settings import StepCount, Width
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import RewardNet
@@ -15,7 +16,6 @@ from pipeline.nets.perceptron import Perceptron
 from pipeline.nets.steps import Steps
 from pipeline.rewards.base import Reward
 from pipeline.rewards.pool import Pool
-from pipeline.settings import StepCount, Width
 
 # Times the usual error. Below the least, it is the noise of training, which a policy could farm for ever.
 _LEAST_SURPRISE, _MOST_SURPRISE = 3, 30

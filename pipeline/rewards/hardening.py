@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.common.settings import StepCount, Width
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import RewardNet
 from pipeline.nets.optimiser import Optimiser
-from pipeline.settings import StepCount, Width
 
 _BATCH_SIZE, _LR = 512, 4e-3
 _REUSE = 16  # How often each labelled state is trained on.

@@ -8,7 +8,7 @@ import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.mlp import RewardNet
 from pipeline.nets.steps import Steps

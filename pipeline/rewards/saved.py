@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from pipeline.common.settings import UserPath
 from pipeline.nets.mlp import RewardNet
 from pipeline.nets.steps import Steps
 from pipeline.rewards.base import Reward
-from pipeline.settings import UserPath
 
 
 @dataclass(frozen=True)

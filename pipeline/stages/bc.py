@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from pipeline.common.errors import InputError
+from pipeline.common.settings import EpisodeCount, Seed, UserPath
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
-from pipeline.demonstrators.scripted import Scripted
-from pipeline.display.report_settings import ReportSettings
-from pipeline.errors import InputError
+from pipeline.envs.scripted import Scripted
 from pipeline.learners.bc import CloningSettings
 from pipeline.learners.policies import TrainedPolicy
-from pipeline.run_folder import RunFolder
-from pipeline.settings import EpisodeCount, Seed, UserPath
+from pipeline.reports.report_settings import ReportSettings
 from pipeline.stages.cloning import start_from
 from pipeline.stages.inputs import Device, load_saved, prepare_torch
 from pipeline.stages.lesson import load_lesson

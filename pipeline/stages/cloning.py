@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from pipeline.data.ending import Ending
+from pipeline.analysis.goal import Ending
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.bc import CloningSettings
 from pipeline.nets.mlp import Actor, PolicyNet

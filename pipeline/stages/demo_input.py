@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.console import console
-from pipeline.data.adoption import Adoption, Reference
-from pipeline.data.foreign import read_source
-from pipeline.data.foreign.source import Source
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
+from pipeline.common.seeds import Purpose, episode_seeds
+from pipeline.data.conversion import Conversion, Reference
+from pipeline.data.formats import read_source
+from pipeline.data.formats.source import Source
 from pipeline.data.hdf5 import DemoFile, is_demo_file, read_demos
 from pipeline.data.task import NO_TASK, Task, TaskChoice
-from pipeline.errors import InputError
-from pipeline.seeds import Purpose, episode_seeds
 
 _COMPARED_STARTS = 30
 
@@ -22,25 +22,25 @@ def load_demos(path: Path, choice: TaskChoice, obs_keys: Sequence[str] | None = 
         file = read_demos(path)
         if not obs_keys and (not choice.name or (choice.id == NO_TASK.id) == (file.record.task == NO_TASK)):
             return file
-    _, adoption = adopt(path, choice, obs_keys)
-    file = DemoFile(adoption.record, list(adoption.episodes))
-    print_notes(adoption.notes)
+    _, conversion = adopt(path, choice, obs_keys)
+    file = DemoFile(conversion.record, list(conversion.episodes))
+    print_notes(conversion.notes)
     return file
 
 
-def adopt(path: Path, choice: TaskChoice, obs_keys: Sequence[str] | None) -> tuple[str, Adoption]:
+def adopt(path: Path, choice: TaskChoice, obs_keys: Sequence[str] | None) -> tuple[str, Conversion]:
     """The format's name, and the episodes fitted to the chosen task, or else to the one that they name."""
     source = _read(path)
     if choice.name:
-        return source.format, Adoption(source, path, _reference(choice.resolve()), obs_keys)
+        return source.format, Conversion(source, path, _reference(choice.resolve()), obs_keys)
     if source.env_id:
         with suppress(InputError):
             if ":" not in source.env_id:  # Making that would import a module that a file chose.
                 reference = _reference(choice.resolve(Task.of_id(source.env_id)))
-                next(Adoption(_read(path), path, reference, obs_keys).episodes)
-                return source.format, Adoption(source, path, reference, obs_keys)
+                next(Conversion(_read(path), path, reference, obs_keys).episodes)
+                return source.format, Conversion(source, path, reference, obs_keys)
         source.notes.append(f"it names {source.env_id}, which is not here or does not fit: read as task=none")
-    return source.format, Adoption(source, path, None, obs_keys)
+    return source.format, Conversion(source, path, None, obs_keys)
 
 
 def print_notes(notes: Sequence[str]) -> None:

@@ -1,18 +1,18 @@
 """stage=eval: test a saved policy, a saved reward, or both."""
 
-from pipeline.console import console, progress_bar
+from pipeline.common.console import console, progress_bar
+from pipeline.common.errors import InputError
+from pipeline.common.settings import EpisodeCount, Seed, UserPath
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import Task, TaskChoice
-from pipeline.demonstrators.mistakes import MISTAKES
-from pipeline.demonstrators.scripted import Scripted
-from pipeline.display.report_settings import ReportSettings
-from pipeline.display.video import Shot, film
-from pipeline.errors import InputError
+from pipeline.envs.mistakes import MISTAKES
+from pipeline.envs.scripted import Scripted
 from pipeline.nets.frozen import FrozenReward
+from pipeline.reports.report_settings import ReportSettings
+from pipeline.reports.video import Shot, film
 from pipeline.rewards.base import RewardSettings
 from pipeline.rewards.saved import SavedRewardChoice
 from pipeline.rewards.task import TaskRewardChoice
-from pipeline.run_folder import RunFolder
-from pipeline.settings import EpisodeCount, Seed, UserPath
 from pipeline.stages.inputs import load_saved
 from pipeline.stages.lesson import load_lesson
 from pipeline.stages.scoring import score_reward

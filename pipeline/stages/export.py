@@ -6,17 +6,17 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
+from pipeline.common.extras import import_extra
+from pipeline.common.settings import EpisodeCount, UserPath
 from pipeline.data.episode import Episode
 from pipeline.data.files import written_aside
-from pipeline.data.foreign import minari
+from pipeline.data.formats import minari
 from pipeline.data.hdf5 import write_demos
 from pipeline.data.locations import demos_to_read
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import NO_TASK, Task, TaskChoice, TaskRecord
-from pipeline.errors import InputError
-from pipeline.extras import import_extra
-from pipeline.run_folder import RunFolder
-from pipeline.settings import EpisodeCount, UserPath
 from pipeline.stages.demo_input import load_demos
 
 _LABELS = {"kept": (True, None), "failed": (False,), "all": (True, False, None)}

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from statistics import fmean, median
 
-from pipeline.console import console, tracked
+from pipeline.common.console import console, tracked
+from pipeline.common.errors import InputError
+from pipeline.common.settings import UserPath
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import write_demos
 from pipeline.data.locations import demos_to_write
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import NO_TASK, TaskChoice
-from pipeline.errors import InputError
-from pipeline.run_folder import RunFolder
-from pipeline.settings import UserPath
 from pipeline.stages.demo_input import adopt, print_notes
 from pipeline.stages.summary import suggest
 
@@ -18,20 +18,20 @@ from pipeline.stages.summary import suggest
 def run(
     folder: RunFolder, task: TaskChoice, source: UserPath, demos: UserPath | None, obs_keys: list[str] | None
 ) -> None:
-    source_format, adoption = adopt(source, task, obs_keys)
-    chosen, spaces = adoption.record.task, adoption.record.spaces
+    source_format, conversion = adopt(source, task, obs_keys)
+    chosen, spaces = conversion.record.task, conversion.record.spaces
     path = demos_to_write(demos, chosen)
     if path.exists():
         raise InputError(f"{path} exists already: choose another demos=")
     lengths, returns = [], []
 
     def counted() -> Iterator[Episode]:
-        for episode in tracked(adoption.episodes, "importing", None):
+        for episode in tracked(conversion.episodes, "importing", None):
             lengths.append(len(episode))
             returns.append(float(episode.rewards.sum()))
             yield episode
 
-    write_demos(path, adoption.record, counted())  # The last of the checks, so it comes before the folder.
+    write_demos(path, conversion.record, counted())  # The last of the checks, so it comes before the folder.
     folder.open()
     folder.write_result(
         {
@@ -42,7 +42,7 @@ def run(
             "lengths": {"least": min(lengths), "median": median(lengths), "most": max(lengths)},
             "keys": spaces.obs_shapes,
             "mean_return": fmean(returns),
-            "notes": adoption.notes,
+            "notes": conversion.notes,
             "demos": str(path),
         }
     )
@@ -54,6 +54,6 @@ def run(
         f"actions      {spaces.action_size} a step\n"
         f"mean return  {fmean(returns):.1f}"
     )
-    print_notes(adoption.notes)
+    print_notes(conversion.notes)
     stage = "stage=bc" if chosen == NO_TASK else "stage=irl" + " learner=dqn" * bool(spaces.choices)
     suggest(f"{stage} {chosen.override}", demos=path)

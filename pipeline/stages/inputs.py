@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 
 import torch
 
+from pipeline.common.errors import InputError
 from pipeline.data.task import NO_TASK, Task, TaskChoice, TaskRecord
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.errors import InputError
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.nets.mlp import PolicyNet, RewardNet
 from pipeline.training.checkpoints import read_policy, read_reward

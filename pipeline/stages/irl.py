@@ -2,25 +2,25 @@
 
 from dataclasses import replace
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
+from pipeline.common.settings import EpisodeCount, Seed, StepCount, UserPath
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.data.trajectory import replayable, scarcity
-from pipeline.demonstrators.scripted import Scripted
-from pipeline.display.report_settings import ReportSettings
 from pipeline.envs.earnings import VERDICTS, Earnings, Term
-from pipeline.errors import InputError
+from pipeline.envs.scripted import Scripted
 from pipeline.learners.actor_critic import LearnerSettings
 from pipeline.learners.base import Method, NeuralMethod
 from pipeline.learners.bc import CloningSettings
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.learners.sac import SacSettings
+from pipeline.reports.report_settings import ReportSettings
 from pipeline.rewards.base import RewardSettings, Situation
 from pipeline.rewards.curiosity import CuriositySettings
 from pipeline.rewards.gail import GailSettings
 from pipeline.rewards.saved import SavedRewardChoice
 from pipeline.rewards.task import TaskRewardChoice
-from pipeline.run_folder import RunFolder
-from pipeline.settings import EpisodeCount, Seed, StepCount, UserPath
 from pipeline.stages.cloning import start_from
 from pipeline.stages.inputs import Device, load_saved, prepare_torch, require_an_episode
 from pipeline.stages.lesson import load_lesson

@@ -8,19 +8,19 @@ from statistics import median
 
 import numpy as np
 
-from pipeline.console import console
-from pipeline.data.ending import Ending, survive, usual_ends
+from pipeline.analysis.context import Layout
+from pipeline.analysis.goal import Ending, survive, usual_ends
+from pipeline.analysis.preprocessing import sped_up, without_fall, without_pauses
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import DemoFile
-from pipeline.data.layout import Layout
 from pipeline.data.locations import demos_to_read
 from pipeline.data.task import NO_TASK, TaskChoice, TaskRecord
-from pipeline.data.tidying import sped_up, without_fall, without_pauses
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.errors import InputError
 from pipeline.nets.eyes import Eyes, sense
-from pipeline.seeds import Purpose, episode_seeds
 from pipeline.stages.demo_input import load_demos
 from pipeline.stages.inputs import OnTask, Saved, on_task
 

@@ -5,16 +5,16 @@ from typing import Annotated
 import torch
 from pydantic import Field
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
+from pipeline.common.settings import EpisodeCount, Seed
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.envs.task import make
-from pipeline.errors import InputError
 from pipeline.learners.base import Method
 from pipeline.learners.planning import Model, Planner
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.nets.table import Table, TableDesign
-from pipeline.run_folder import RunFolder
-from pipeline.settings import EpisodeCount, Seed
 from pipeline.stages.summary import conclude
 from pipeline.stages.tables import show_table
 from pipeline.training.checkpoints import save_checkpoint

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import TaskRecord
 from pipeline.envs.earnings import Earning, Earnings
 from pipeline.envs.task import TaskEnvs
-from pipeline.errors import InputError
 from pipeline.learners.base import Learner, Method, OffPolicyLearner
 from pipeline.learners.ddpg import DdpgSettings
 from pipeline.learners.dqn import DqnSettings
@@ -21,7 +22,6 @@ from pipeline.nets.q_network import QNet
 from pipeline.nets.table import Table
 from pipeline.rewards.base import Reward
 from pipeline.rewards.curiosity import CuriositySettings
-from pipeline.run_folder import RunFolder
 from pipeline.stages.summary import conclude
 from pipeline.training.asynchronous import AsynchronousLoop
 from pipeline.training.course import Course, Loop

@@ -5,22 +5,22 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from pipeline.console import console, progress_bar
+from pipeline.common.console import console, progress_bar
+from pipeline.common.errors import InputError
+from pipeline.common.seeds import Purpose, episode_seeds
+from pipeline.common.settings import EpisodeCount, Seed, UserPath
 from pipeline.data.locations import demos_to_write
 from pipeline.data.recording import Recording
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
-from pipeline.demonstrators.device import Device
-from pipeline.demonstrators.scripted import Scripted
-from pipeline.display.viewer.launch import Viewer
-from pipeline.display.viewer.scene import Scene
-from pipeline.display.viewer.teaching import Teaching
+from pipeline.envs.rollout import NO_TIME_LIMIT, Policy, play
+from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.errors import InputError
-from pipeline.rollout import NO_TIME_LIMIT, Policy, play
-from pipeline.run_folder import RunFolder
-from pipeline.seeds import Purpose, episode_seeds
-from pipeline.settings import EpisodeCount, Seed, UserPath
 from pipeline.stages.summary import suggest
+from pipeline.teleop.device import Device
+from pipeline.viewer.launch import Viewer
+from pipeline.viewer.scene import Scene
+from pipeline.viewer.teaching import Teaching
 
 DEFAULT_EPISODES = 20
 _TIME_ALLOWANCE = 2  # Horizons.

@@ -2,20 +2,20 @@
 
 from dataclasses import replace
 
-from pipeline.console import console, tracked
+from pipeline.common.console import console, tracked
+from pipeline.common.errors import InputError
+from pipeline.common.settings import EpisodeCount, UserPath
 from pipeline.data.episode import Episode
 from pipeline.data.locations import demos_to_read
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
-from pipeline.demonstrators.reenactment import drift, obstacle
-from pipeline.display.viewer.launch import Viewer
-from pipeline.display.viewer.playback import Playback
-from pipeline.display.viewer.scene import Scene
+from pipeline.envs.reenactment import drift, obstacle
+from pipeline.envs.rollout import NO_TIME_LIMIT
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.errors import InputError
-from pipeline.rollout import NO_TIME_LIMIT
-from pipeline.run_folder import RunFolder
-from pipeline.settings import EpisodeCount, UserPath
 from pipeline.stages.demo_input import load_demos
+from pipeline.viewer.launch import Viewer
+from pipeline.viewer.playback import Playback
+from pipeline.viewer.scene import Scene
 
 TOLERANCE = 1e-6
 

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, Self
 
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskRecord
-from pipeline.demonstrators.aims import AIMS
-from pipeline.demonstrators.scripted import Scripted
-from pipeline.display.metrics import metrics_log
-from pipeline.display.report_settings import ReportSettings
+from pipeline.envs.aims import AIMS
+from pipeline.envs.rollout import Policy
+from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import TaskEnvs
 from pipeline.nets.frozen import FrozenReward
 from pipeline.nets.mlp import RewardNet
-from pipeline.rollout import Policy
-from pipeline.run_folder import RunFolder
+from pipeline.reports.metrics import metrics_log
+from pipeline.reports.report_settings import ReportSettings
 from pipeline.stages.inputs import Saved
 from pipeline.stages.lesson import Lesson
 from pipeline.training.evaluation import Evaluation, evaluate, summarise
@@ -58,7 +58,7 @@ class Reporter:
         """Call once results are saved. A demonstrator that the run has not tested gets a brief test."""
         if not self._settings.enabled:
             return
-        from pipeline.display.report import DemosUsed, Findings, write_report  # Matplotlib is slow to import.
+        from pipeline.reports.report import DemosUsed, Findings, write_report  # Matplotlib is slow to import.
 
         lesson, record = self._lesson, self._record
         if demonstrator and "demonstrator" not in evaluations:

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import torch
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
+from pipeline.common.settings import EpisodeCount, Seed, StepCount, UserPath, Width
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.data.trajectory import Trajectory, replayable
-from pipeline.display.report_settings import ReportSettings
 from pipeline.envs.earnings import Earnings, Term
-from pipeline.errors import InputError
 from pipeline.learners.base import Method, NeuralMethod
 from pipeline.learners.dqn import DqnSettings
 from pipeline.learners.policies import TrainedPolicy
@@ -18,13 +19,12 @@ from pipeline.nets.encoder import Encoder
 from pipeline.nets.eyes import sense
 from pipeline.nets.mlp import Actor, ActorDesign, PolicyNet
 from pipeline.nets.q_network import QNet
+from pipeline.reports.report_settings import ReportSettings
 from pipeline.rewards.base import Reward, RewardSettings
 from pipeline.rewards.constant import ConstantReward
 from pipeline.rewards.curiosity import CuriositySettings
 from pipeline.rewards.saved import SavedReward, SavedRewardChoice
 from pipeline.rewards.task import TaskRewardChoice
-from pipeline.run_folder import RunFolder
-from pipeline.settings import EpisodeCount, Seed, StepCount, UserPath, Width
 from pipeline.stages.inputs import Device, Saved, load_saved, prepare_torch, require_an_episode
 from pipeline.stages.lesson import Lesson, load_lesson
 from pipeline.stages.practice import compare, practise, require_fit, require_terms_readable

@@ -8,16 +8,16 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from pipeline.console import console, tracked
+from pipeline.common.console import console, tracked
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskRecord
-from pipeline.demonstrators.mistakes import MISTAKES
-from pipeline.demonstrators.scripted import Scripted
+from pipeline.envs.mistakes import MISTAKES
+from pipeline.envs.rollout import Policy, play
+from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import make
 from pipeline.nets.frozen import FrozenReward
-from pipeline.rollout import Policy, play
-from pipeline.run_folder import RunFolder
-from pipeline.seeds import Purpose, episode_seeds
 from pipeline.training.evaluation import DEFAULT_EPISODES, play_unseen
 from pipeline.training.ranking import rank
 
@@ -74,7 +74,7 @@ def _episodes(
 def _draw(
     folder: RunFolder, record: TaskRecord, reward: FrozenReward, demonstrator: Scripted, seed: int
 ) -> None:
-    from pipeline.display.reward_map import draw_reward_map  # Matplotlib is slow to import.
+    from pipeline.reports.reward_map import draw_reward_map  # Matplotlib is slow to import.
 
     envs = make(record.task, 8)
     seeds = episode_seeds(Purpose.EVALUATE, seed)[:8]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from rich import box
 from rich.table import Table
 
-from pipeline.console import console
-from pipeline.run_folder import RunFolder
+from pipeline.common.console import console
+from pipeline.data.run_folder import RunFolder
 
 if TYPE_CHECKING:  # Stages that train nothing end here too, and start sooner without torch.
     from pipeline.envs.task import TaskEnvs

@@ -4,16 +4,16 @@ import json
 from dataclasses import replace
 from math import prod
 
-from pipeline.arrays import Array
-from pipeline.console import console
+from pipeline.common.arrays import Array
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
 from pipeline.data.files import written_aside
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskRecord
 from pipeline.envs.task import TaskEnvs
-from pipeline.errors import InputError
 from pipeline.learners.tabular import PolicyEvaluation, TabularSettings
 from pipeline.nets.mlp import PolicyNet
 from pipeline.nets.table import MOST_STATES, Table, TableDesign, digits
-from pipeline.run_folder import RunFolder
 from pipeline.training.course import Course, Loop
 from pipeline.training.jobs import Runner
 from pipeline.training.stepwise import StepwiseLoop
@@ -52,7 +52,7 @@ def learn_table(
 
 
 def show_table(folder: RunFolder, probe: TaskEnvs, values: Array, action_values: Array | None) -> None:
-    from pipeline.display.value_map import draw_values  # Matplotlib is slow to import.
+    from pipeline.reports.value_map import draw_values  # Matplotlib is slow to import.
 
     actions = None if action_values is None else action_values.argmax(1)
     with written_aside(folder.path / "values.json") as scratch:

@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.seeds import Purpose, episode_seeds
+from pipeline.common.settings import EpisodeCount, Seed, UserPath
+from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
-from pipeline.display.viewer.launch import Viewer
-from pipeline.display.viewer.scene import Scene
-from pipeline.display.viewer.watching import Watching
 from pipeline.envs.task import TaskEnvs
 from pipeline.nets.frozen import FrozenReward
-from pipeline.run_folder import RunFolder
-from pipeline.seeds import Purpose, episode_seeds
-from pipeline.settings import EpisodeCount, Seed, UserPath
 from pipeline.stages.inputs import load_saved
 from pipeline.stages.summary import conclude
 from pipeline.training.checkpoints import read_reward
 from pipeline.training.evaluation import summarise
+from pipeline.viewer.launch import Viewer
+from pipeline.viewer.scene import Scene
+from pipeline.viewer.watching import Watching
 
 
 def run(

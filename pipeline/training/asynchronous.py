@@ -12,13 +12,13 @@ from typing import Any, cast
 import torch
 from torch import multiprocessing
 
-from pipeline.console import progress_bar
+from pipeline.common.console import progress_bar
+from pipeline.common.errors import InputError
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.task import TaskRecord
 from pipeline.envs.task import make
-from pipeline.errors import InputError
 from pipeline.learners.policy_gradient import PolicyGradient
 from pipeline.nets.steps import Steps
-from pipeline.seeds import Purpose, episode_seeds
 from pipeline.training.course import Course
 from pipeline.training.jobs import Rows
 from pipeline.training.on_policy import Collector, PolicyGradientLoop, rewards_for

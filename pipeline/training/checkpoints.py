@@ -12,10 +12,10 @@ from typing import Annotated, Any
 import torch
 from pydantic import Field, TypeAdapter
 
+from pipeline.common.errors import InputError
 from pipeline.data.files import container, written_aside
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import TaskRecord
-from pipeline.errors import InputError
 from pipeline.nets.encoder import Encoder, History
 from pipeline.nets.eyes import Eyes
 from pipeline.nets.mlp import Actor, ActorDesign, ObsNet, PolicyNet, RewardNet

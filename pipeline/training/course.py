@@ -8,17 +8,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from pipeline.data.ending import Ending
+from pipeline.analysis.goal import Ending
+from pipeline.common.errors import InputError
+from pipeline.common.settings import Share, StepCount, Width
 from pipeline.data.episode import Episode
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.earnings import Earning, Earnings
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.errors import InputError
 from pipeline.learners.policies import Exploration
 from pipeline.nets.eyes import sense
 from pipeline.nets.mlp import PolicyNet
 from pipeline.rewards.base import Reward
-from pipeline.settings import Share, StepCount, Width
 from pipeline.training.jobs import Job
 
 _MOST_ENVS = 16

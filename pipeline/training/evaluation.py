@@ -7,13 +7,13 @@ from math import sqrt
 from statistics import NormalDist, fmean
 from typing import Any, TypeAlias
 
-from pipeline.console import tracked
+from pipeline.common.console import tracked
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import BLEW_UP, Episode
 from pipeline.data.task import Task
 from pipeline.envs.presets import GAMES
+from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.rollout import Policy, play
-from pipeline.seeds import Purpose, episode_seeds
 
 Player: TypeAlias = Policy | Callable[[TaskEnvs], Policy]
 """A policy, or what makes one for the environments that it is to act in."""

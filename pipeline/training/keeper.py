@@ -12,10 +12,10 @@ from typing import Any
 
 import torch
 
-from pipeline.console import console
+from pipeline.common.console import console
+from pipeline.common.errors import InputError
 from pipeline.data.files import remove_scratch
-from pipeline.errors import InputError
-from pipeline.run_folder import CHECKPOINT_FILE, RunFolder
+from pipeline.data.run_folder import CHECKPOINT_FILE, RunFolder
 from pipeline.training.checkpoints import loaded_tensors, save_tensors
 from pipeline.training.jobs import Job
 from pipeline.training.snapshots import capture, restore

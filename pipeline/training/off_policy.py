@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from torch import Tensor
 
-from pipeline.console import progress_bar
+from pipeline.common.console import progress_bar
+from pipeline.common.errors import InputError
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
-from pipeline.errors import InputError
+from pipeline.envs.rollout import Rollout
 from pipeline.learners.base import OffPolicyLearner
 from pipeline.learners.policies import ExploringPolicy
 from pipeline.nets.steps import Batch
 from pipeline.rewards.base import Reward
-from pipeline.rollout import Rollout
-from pipeline.seeds import Purpose, episode_seeds
 from pipeline.training.course import Course, Loop
 from pipeline.training.jobs import Rows
 from pipeline.training.replay import Replay

@@ -7,12 +7,12 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from pipeline.console import progress_bar
-from pipeline.data.ending import Ending
+from pipeline.analysis.goal import Ending
+from pipeline.common.console import progress_bar
+from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 from pipeline.data.trajectory import Trajectory
-from pipeline.errors import InputError
 from pipeline.learners.bc import Cloning, CloningSettings
 from pipeline.learners.seeing import Seeing, VisionSettings
 from pipeline.nets.encoder import Encoder

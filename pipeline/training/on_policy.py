@@ -5,17 +5,17 @@ from collections.abc import Iterable
 import numpy as np
 import torch
 
-from pipeline.arrays import Array
-from pipeline.console import progress_bar
+from pipeline.common.arrays import Array
+from pipeline.common.console import progress_bar
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
+from pipeline.envs.rollout import Rollout
 from pipeline.envs.task import TaskEnvs
 from pipeline.learners.policies import LearningPolicy
 from pipeline.learners.policy_gradient import PolicyGradient
+from pipeline.learners.returns import absorbed
 from pipeline.nets.steps import Fragment, Steps
-from pipeline.returns import absorbed
 from pipeline.rewards.base import Reward
-from pipeline.rollout import Rollout
-from pipeline.seeds import Purpose, episode_seeds
 from pipeline.training.course import Course, Loop
 from pipeline.training.jobs import Rows
 

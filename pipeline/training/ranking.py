@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
 from pipeline.data.episode import Episode
 
 ALL_FAILURES = "all failures"

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline.arrays import Array
+from pipeline.common.arrays import Array
 from pipeline.data.trajectory import Trajectory
+from pipeline.learners.returns import n_step_fold
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.steps import Batch, Steps
-from pipeline.returns import n_step_fold
 
 _SCORING_CHUNK = 2048
 _LEAST_ERROR = 1e-3

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pipeline.rollout import Rollout
+from pipeline.envs.rollout import Rollout
 
 _SEEN = ("seen", None)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pipeline.arrays import Array, Obs
-from pipeline.console import progress_bar
+from pipeline.common.arrays import Array, Obs
+from pipeline.common.console import progress_bar
+from pipeline.common.seeds import Purpose, episode_seeds
+from pipeline.envs.rollout import Policy, Rollout
 from pipeline.learners.tabular import Tabular
-from pipeline.rollout import Policy, Rollout
-from pipeline.seeds import Purpose, episode_seeds
 from pipeline.training.course import Course, Loop
 from pipeline.training.jobs import Rows
 

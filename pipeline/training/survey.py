@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pipeline.arrays import Array, Obs
+from pipeline.common.arrays import Array, Obs
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.spaces import Spaces
+from pipeline.envs.rollout import Policy, Rollout
 from pipeline.envs.task import TaskEnvs
-from pipeline.rollout import Policy, Rollout
-from pipeline.seeds import Purpose, episode_seeds
 
 _STEPS, _MOST_SHARE, _RESTARTS = 400, 0.1, 8
 

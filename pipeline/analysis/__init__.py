@@ -1,0 +1,1 @@
+"""What the demos say about the task. NumPy only: no files, and no printing."""

@@ -1,0 +1,76 @@
+"""Turn demos as people record them into brisk ones, so that nobody has to trim a recording."""
+
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from pipeline.common.arrays import Array
+from pipeline.data.trajectory import Trajectory, obs_scale, switches
+
+_STILL = 0.05  # A step this much smaller than a brisk one changes nothing.
+_CLOSING_STEPS = 4  # These stay as they are, since they show how to hold the result.
+_LARGEST_MERGED_ACTION = 0.8
+_MOST_COPIES = 4
+_BEFORE_FALL = 0.75  # The share of a demo that is kept.
+
+
+def without_pauses(demos: list[Trajectory]) -> list[Trajectory]:
+    """Cut the steps in which the controls were at rest and nothing moved.
+
+    A policy has no clock, so one that imitates a pause never leaves it.
+    """
+    scale = obs_scale(demos)
+    moves = [np.linalg.norm(np.diff(demo.obs, axis=0) / scale, axis=1) for demo in demos]
+    brisk = np.percentile(np.concatenate(moves), 90)
+    trimmed = []
+    for demo, move in zip(demos, moves, strict=True):
+        # Not every control: a gripper's command stays on while the hand waits.
+        at_rest = (demo.actions == 0).mean(1) > 0.5
+        keep = ~(at_rest & (move < _STILL * brisk))
+        keep[-_CLOSING_STEPS:] = True
+        trimmed.append(_subset(demo, np.flatnonzero(keep), demo.actions[keep]))
+    return trimmed
+
+
+def without_fall(demo: Trajectory) -> Trajectory:
+    """For a task of staying up. The steps that led to a fall are not to be imitated, nor is it paid."""
+    if not demo.terminated:
+        return demo
+    kept = ceil(_BEFORE_FALL * len(demo))
+    driven = None if demo.driven is None else demo.driven[:kept]
+    return Trajectory(demo.obs[: kept + 1], demo.actions[:kept], driven=driven)
+
+
+def sped_up(demos: list[Trajectory], factor: int) -> list[Trajectory]:
+    """Merge up to `factor` steps into one. Valid only where actions are displacements, which add.
+
+    Moves along one axis at a time become one diagonal move, and an overshoot cancels its correction.
+    Each demo gives several copies, cut at different places, so that few of its states are lost.
+    """
+    if factor <= 1:
+        return demos
+    is_switch = switches(demos)
+    first_spans = np.linspace(1, factor, min(factor, _MOST_COPIES)).round().astype(int)
+    return [_merged(demo, span, factor, is_switch) for demo in demos for span in first_spans]
+
+
+def _merged(demo: Trajectory, span: int, factor: int, is_switch: Array) -> Trajectory:
+    # A merged step never spans a flip of a switch, or a change of driver.
+    modes = np.c_[demo.actions[:, is_switch] > 0, demo.taught]
+    starts, actions = [0], [demo.actions[0]]
+    for step in range(1, len(demo)):
+        total = np.where(is_switch, actions[-1], actions[-1] + demo.actions[step])
+        fits = step - starts[-1] < span and (np.abs(total[~is_switch]) <= _LARGEST_MERGED_ACTION).all()
+        if fits and (modes[step] == modes[step - 1]).all() and step < len(demo) - _CLOSING_STEPS:
+            actions[-1] = total
+        else:
+            starts.append(step)
+            actions.append(demo.actions[step])
+            span = factor
+    return _subset(demo, np.array(starts), np.array(actions))
+
+
+def _subset(demo: Trajectory, steps: Array, actions: Array) -> Trajectory:
+    driven = None if demo.driven is None else demo.driven[steps]
+    return replace(demo, obs=demo.obs[np.r_[steps, len(demo)]], actions=actions, driven=driven)

@@ -1,1 +1,0 @@
-"""Who shows the task. Each demonstrator is an ordinary policy."""

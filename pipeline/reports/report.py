@@ -1,0 +1,156 @@
+"""report.html: one page, with nothing beside it, that shows how a training run went."""
+
+import tempfile
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pipeline.common.arrays import Array, Obs
+from pipeline.common.console import console
+from pipeline.data.episode import Episode
+from pipeline.data.files import written_aside
+from pipeline.data.run_folder import RunFolder
+from pipeline.data.task import Task
+from pipeline.reports import charts
+from pipeline.reports.metrics import CLOCKS, clock_of
+from pipeline.reports.video import Shot, film
+from pipeline.training.evaluation import Evaluation
+
+_DEMO_FILE = "demo file"
+_COLOURS = {_DEMO_FILE: "#7d8793", "demonstrator": "#2a9d78", "IRL": "#2563c9", "RL": "#2563c9"}
+_START_COLOUR = "#e08a1e"  # Cloning, or a given policy.
+_SHARES = {
+    "train_success": "Success while exploring",
+    "ended_like_demos": "Episodes that ended like the demos",
+}
+_TITLES = _SHARES | {"train_return": "Return while exploring"}
+_DRAWING_SECONDS = 5.0
+_CLIP_STEPS = 300
+
+
+@dataclass(frozen=True)
+class DemosUsed:
+    path: Path
+    in_file: Evaluation
+    """What the demo file says of its own episodes."""
+    count: int
+
+
+@dataclass(frozen=True)
+class Findings:
+    task: Task
+    demos: DemosUsed | None
+    evaluations: dict[str, Evaluation]
+    """The last is the run's result."""
+    reward: Callable[[Obs], Array] | None = None
+
+    @property
+    def with_demo_file(self) -> dict[str, Evaluation]:
+        return ({_DEMO_FILE: self.demos.in_file} if self.demos else {}) | self.evaluations
+
+
+def write_report(folder: RunFolder, findings: Findings) -> None:
+    rows = findings.evaluations if "demonstrator" in findings.evaluations else findings.with_demo_file
+    clips = _clips(findings.evaluations)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as children:
+        shots = [
+            Shot(findings.task, clip.seed, clip.actions[:_CLIP_STEPS], _DRAWING_SECONDS)
+            for clip in clips.values()
+        ]
+        files = {caption: Path(scratch, f"{number}.mp4") for number, caption in enumerate(clips)}
+        filming = children.map(film, shots, files.values())
+        curves, rewards = _curves(folder.metrics), _rewards(findings)
+        no_video = next(filter(None, list(filming)), None)
+        videos = {caption: file.read_bytes() for caption, file in files.items() if file.exists()}
+    page = _render(
+        findings=findings,
+        folder=folder,
+        rows=rows,
+        colours={name: _colour(name) for name in rows},
+        env_steps=folder.metrics[-1].get("env_steps"),
+        curves=curves,
+        rewards=rewards,
+        videos=videos,
+        no_video=no_video,
+    )
+    path = folder.path / "report.html"
+    with written_aside(path) as aside:
+        aside.write_text(page, encoding="utf-8", errors="replace")
+    if no_video:
+        console.print(no_video)
+    console.print(f"Report: {path}")
+
+
+def _colour(name: str) -> str:
+    return _COLOURS.get(name, _START_COLOUR)
+
+
+def _clips(evaluations: dict[str, Evaluation]) -> dict[str, Episode]:
+    """By caption: the result's first good episode, and the first failure of the last policy to have one."""
+    played = [
+        (name, episode) for name in reversed(evaluations) for episode in evaluations[name].examples.values()
+    ]
+    final = played[0][0]
+    good = [(name, episode) for name, episode in played if name == final and episode.success is not False]
+    failed = [(name, episode) for name, episode in played if episode.success is False]
+    # With no failure to show, the policy before it makes the comparison.
+    earlier = [(name, episode) for name, episode in played if name != final]
+    return {
+        f"{name}: {episode.verdict}" + f" (first {_CLIP_STEPS} steps)" * (len(episode) > _CLIP_STEPS): episode
+        for name, episode in good[:1] + (failed or earlier)[:1]
+    }
+
+
+def _curves(metrics: Sequence[Mapping[str, float]]) -> dict[str, str]:
+    logged = {name: None for row in metrics for name in row if name not in (*CLOCKS, "wall_seconds")}
+    curves = {}
+    for name in {name: None for name in _TITLES if name in logged} | logged:
+        rows = [row for row in metrics if name in row]
+        clock = clock_of(rows[0])
+        curves[_TITLES.get(name, name.replace("_", " ").capitalize())] = charts.curve(
+            [row[clock] for row in rows],
+            [row[name] for row in rows],
+            CLOCKS[clock],
+            _colour("IRL" if clock == "env_steps" else "cloning"),
+            name in _SHARES,
+        )
+    return curves
+
+
+def _rewards(findings: Findings) -> dict[str, str]:
+    if findings.reward is None:
+        return {}
+    *_, (final, result) = findings.evaluations.items()
+    panels: dict[str, list[charts.Trace]] = {}
+    for name, evaluation in findings.with_demo_file.items():
+        for episode in evaluation.examples.values():
+            if result.success_rate is None:
+                title = "Demos" if name == _DEMO_FILE else "The policies' episodes"
+            elif episode.success is False:
+                title = "Failed episodes"
+            elif name in (_DEMO_FILE, final):
+                title = "Good episodes"
+            else:
+                continue
+            trace = charts.Trace(name, _colour(name), findings.reward(episode.obs))
+            panels.setdefault(title, []).append(trace)
+    titles = sorted(panels, key=lambda title: title == "Failed episodes")
+    return {title: charts.rewards_along(panels[title]) for title in titles}
+
+
+def _render(**values: Any) -> str:
+    templates = Environment(
+        loader=PackageLoader("pipeline.reports", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["base64"] = lambda content: b64encode(content).decode()
+    templates.filters["percent"] = "{:.1%}".format
+    return templates.get_template("report.html.jinja").render(values)

@@ -1,0 +1,1 @@
+"""Devices and key maps, with which a person drives the arm."""

@@ -1,0 +1,110 @@
+"""Two views without perspective, from above and from the side, which close in as the tool nears its target.
+
+Studio's browser client renders one camera only, so these are drawn as outlines, which needs no GL.
+"""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+from mujoco.studio.dear_imgui import dear_imgui as imgui
+
+from pipeline.common.arrays import Array
+from pipeline.teleop.keys import AXIS_KEYS
+from pipeline.viewer.drawing import AMBER, GREEN, MARGIN, fixed_window, packed, text
+from pipeline.viewer.scene import HIDDEN_GROUP
+
+_SIZE = 17  # Font sizes.
+_NEAREST, _BORDER = 0.14, 0.12  # m: the least half width of a view, and the room around tool and target.
+_SIDES = 24
+_ANGLES = (np.arange(_SIDES) + 0.5) * 2 * np.pi / _SIDES
+_GEOM = mujoco.mjtGeom
+_SPHERE, _CAPSULE, _CYLINDER, _BOX = map(
+    int, (_GEOM.mjGEOM_SPHERE, _GEOM.mjGEOM_CAPSULE, _GEOM.mjGEOM_CYLINDER, _GEOM.mjGEOM_BOX)
+)
+
+
+@dataclass(frozen=True)
+class _View:
+    name: str
+    axes: Array
+    """The world directions of the screen's right and down."""
+
+
+_VIEWS = (
+    _View("From above", np.array([[0, 1, 0], [1, 0, 0]])),
+    _View("From the left", np.array([[1, 0, 0], [0, 0, -1]])),
+)
+
+
+class Insets:
+    """Shows the simple shapes that collide. The arm is made of meshes, and so never hides anything."""
+
+    def __init__(self, model: mujoco.MjModel, show_keys: bool) -> None:
+        self._show_keys = show_keys
+        simple = np.isin(model.geom_type, (_SPHERE, _CAPSULE, _CYLINDER, _BOX))
+        self._geoms = np.flatnonzero(simple & ((model.geom_contype | model.geom_conaffinity) != 0))
+        self._types, self._sizes = model.geom_type[self._geoms], model.geom_size[self._geoms]
+        self._colours = [packed(_colour(model, geom)) for geom in self._geoms.tolist()]
+
+    def draw(self, data: mujoco.MjData, tool: Array, target: Array, objects: list[Array]) -> None:
+        display = imgui.GetIO().DisplaySize
+        size = min(_SIZE * imgui.GetFontSize(), (display.y - 3 * MARGIN) / 2)
+        framed = np.array([tool, target, *objects])
+        centre = (framed.min(0) + framed.max(0)) / 2
+        scale = size / 2 / max(np.abs(framed - centre).max() + _BORDER, _NEAREST)
+        positions, rotations = data.geom_xpos[self._geoms], data.geom_xmat[self._geoms].reshape(-1, 3, 3)
+        for index, view in enumerate(_VIEWS):
+            corner = display.x - size - MARGIN, MARGIN + index * (size + MARGIN)
+            directions = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)] @ view.axes
+            reach = outermost_points(self._types, self._sizes, directions @ rotations) @ rotations.mT
+            middle = np.add(corner, size / 2)
+            outlines = middle + scale * (positions[:, None] + reach - centre) @ view.axes.T
+            with fixed_window(view.name, corner, (size, size)):
+                canvas = imgui.GetWindowDrawList()
+                for geom in np.argsort(-positions @ np.cross(*view.axes)).tolist():  # The furthest first.
+                    corners = dict.fromkeys(map(tuple, outlines[geom].round(1).tolist()))
+                    points = [imgui.Vec2(*point) for point in corners]
+                    canvas.AddConvexPolyFilled(points, self._colours[geom])
+                for point, colour, radius in ((target, GREEN, 7), (tool, AMBER, 4)):
+                    spot = imgui.Vec2(*middle + scale * view.axes @ (point - centre))
+                    canvas.AddCircle(spot, radius, packed(colour), thickness=2)
+                text(view.name)
+                if self._show_keys:
+                    _label_edges(view, middle, size / 2 - imgui.GetFontSize())
+
+
+def outermost_points(types: Array, sizes: Array, directions: Array) -> Array:
+    """In each shape's own frame, its furthest point along each of (shapes, n, 3) unit directions."""
+    kind, radius, half_length = types[:, None, None], sizes[:, None, :1], sizes[:, None, 1:2]
+    end = half_length * np.sign(directions) * (0, 0, 1)
+    across = directions * (1, 1, 0)
+    rim = radius * across / np.maximum(np.linalg.norm(across, axis=2, keepdims=True), 1e-9)
+    points: Array = np.select(
+        [kind == _BOX, kind == _CYLINDER, kind == _CAPSULE],
+        [sizes[:, None] * np.sign(directions), end + rim, end + radius * directions],
+        radius * directions,
+    )
+    return points
+
+
+def _label_edges(view: _View, middle: Array, distance: float) -> None:
+    """At each edge, the key that moves the hand towards it."""
+    for on_screen, in_world in zip(np.eye(2), view.axes, strict=True):
+        for sign in (1, -1):
+            key = AXIS_KEYS[np.abs(in_world).argmax()][int(sign * in_world.sum() < 0)]
+            corner = middle + sign * distance * on_screen - np.array([0.3, 0.5]) * imgui.GetFontSize()
+            imgui.GetWindowDrawList().AddText(imgui.Vec2(*corner), packed(AMBER), key)
+
+
+def _colour(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
+    """A hidden shape takes the colour of the one that stands in for it on screen."""
+    if model.geom_group[geom] >= HIDDEN_GROUP:
+        shown = (model.geom_bodyid == model.geom_bodyid[geom]) & (model.geom_group < HIDDEN_GROUP)
+        geom = int(shown.argmax()) if shown.any() else geom
+    material = model.geom_matid[geom]
+    rgba = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
+    root = model.body_rootid[model.geom_bodyid[geom]]
+    is_furniture = model.body_mocapid[root] < 0 and model.body_weldid[model.geom_bodyid[geom]] == 0
+    # Lightened, to show on the dark window.
+    return (*(0.3 + 0.7 * rgba[:3]).tolist(), 0.15 if is_furniture else 0.65)

@@ -1,0 +1,103 @@
+"""The panel at the left: the task, the controls and the action. And the banner that says what to do."""
+
+from mujoco.studio.dear_imgui import dear_imgui as imgui
+
+from pipeline.common.arrays import Array
+from pipeline.teleop.device import Legend
+from pipeline.viewer.activity import CAMERA_KEY, FINISH_KEY, Activity, Status
+from pipeline.viewer.drawing import AMBER, GREEN, GREY, MARGIN, RED, WHITE, fixed_window, packed, text
+
+_TONES = {"plain": WHITE, "good": GREEN, "bad": RED}
+_WIDTH = 19  # In font sizes, as are the other lengths here.
+_KEY_COLUMN = 6.5
+_AXES = ("x", "y", "z", "rx", "ry", "rz")
+_MOST_LABELS = 10
+_MOST_PLOTTED = 300
+
+
+def draw_panel(activity: Activity, status: Status) -> list[str]:
+    """Returns the keys whose buttons were clicked."""
+    width = _WIDTH * imgui.GetFontSize()
+    landmarks = activity.scene.landmarks
+    with fixed_window("panel", (MARGIN, MARGIN), (width, 0)):
+        imgui.SeparatorText(activity.title)
+        if landmarks:
+            text(landmarks.goal, AMBER)
+        imgui.SeparatorText("Controls")
+        _draw_legend((*activity.legend, ("Drag, wheel", "move the camera")))
+        clicks = _draw_commands((*activity.commands, (CAMERA_KEY, "other camera"), (FINISH_KEY, "finish")))
+        if status.action is not None:
+            imgui.SeparatorText("Action")
+            _draw_action(status.action, named=landmarks is not None)
+        if status.rewards is not None:
+            imgui.SeparatorText(
+                f"Learned reward: {status.rewards[-1]:.2f}" if status.rewards else "Learned reward"
+            )
+            _draw_rewards(status.rewards[-_MOST_PLOTTED:])
+    banner_width = min(max(imgui.GetIO().DisplaySize.x - 2 * width - 4 * MARGIN, width), 1.8 * width)
+    with fixed_window("banner", (width + 2 * MARGIN, MARGIN), (banner_width, 0)):
+        imgui.SetWindowFontScale(1.35)
+        text(status.headline.text, _TONES[status.headline.tone])
+        imgui.SetWindowFontScale(1)
+        for line in status.lines:
+            text(line.text, _TONES[line.tone])
+    return clicks
+
+
+def _draw_legend(legend: Legend) -> None:
+    for control, meaning in legend:
+        text(control, AMBER)
+        imgui.SameLine(_KEY_COLUMN * imgui.GetFontSize())
+        text(meaning)
+
+
+def _draw_commands(commands: Legend) -> list[str]:
+    clicks = []
+    for key, meaning in commands:
+        if imgui.Button(key, imgui.Vec2((_KEY_COLUMN - 1.5) * imgui.GetFontSize(), 0)):
+            clicks.append(key)
+        imgui.SameLine(_KEY_COLUMN * imgui.GetFontSize())
+        text(meaning)
+    return clicks
+
+
+def _draw_action(action: Array, named: bool) -> None:
+    """One bar for each number, up or down from the middle."""
+    labels = (
+        [*_AXES[: len(action) // 3 * 3], "grip"] if named else [str(index) for index in range(len(action))]
+    )
+    canvas, left, top, width, height = _canvas(4)
+    pitch, half = width / len(action), (height - imgui.GetFontSize()) / 2
+    for index, value in enumerate(action.clip(-1, 1).tolist()):
+        centre, middle = left + (index + 0.5) * pitch, top + half
+        for ends, colour in (((-1, 1), (1, 1, 1, 0.1)), (sorted((0, -value)), AMBER)):
+            low = imgui.Vec2(centre - 0.3 * pitch, middle + ends[0] * half - 0.5)
+            canvas.AddRectFilled(
+                low, imgui.Vec2(centre + 0.3 * pitch, middle + ends[1] * half + 0.5), packed(colour)
+            )
+        if len(action) <= _MOST_LABELS:
+            corner = imgui.Vec2(centre - imgui.CalcTextSize(labels[index]).x / 2, middle + half)
+            canvas.AddText(corner, packed(GREY), labels[index])
+
+
+def _draw_rewards(rewards: tuple[float, ...]) -> None:
+    """Between 0 at the bottom and 1 at the top."""
+    canvas, left, top, width, height = _canvas(6)
+    canvas.AddRectFilled(
+        imgui.Vec2(left, top), imgui.Vec2(left + width, top + height), packed((1, 1, 1, 0.1))
+    )
+    canvas.AddText(imgui.Vec2(left + 3, top), packed(GREY), "1")
+    canvas.AddText(imgui.Vec2(left + 3, top + height - imgui.GetFontSize()), packed(GREY), "0")
+    pitch = width / max(len(rewards), 60)
+    points = [
+        imgui.Vec2(left + step * pitch, top + (1 - score) * height) for step, score in enumerate(rewards)
+    ]
+    canvas.AddPolyline(points, packed(GREEN), thickness=2)
+
+
+def _canvas(lines: float) -> tuple[imgui.DrawList, float, float, float, float]:
+    """Reserve the panel's width, and return the draw list, left, top, width and height."""
+    corner = imgui.GetCursorScreenPos()
+    width, height = imgui.GetContentRegionAvail().x, lines * imgui.GetFontSize()
+    imgui.Dummy(imgui.Vec2(width, height))
+    return imgui.GetWindowDrawList(), corner.x, corner.y, width, height

@@ -1,0 +1,123 @@
+"""The one studio plugin: it reads the controls, poses the scene and draws the panels, in either viewer."""
+
+import string
+import time
+
+import mujoco
+import numpy as np
+from mujoco.studio import messages, ux
+from mujoco.studio.dear_imgui import dear_imgui as imgui
+from mujoco.studio.plugin import ThemeEvent, ViewerInitEvent, ViewerPlugin
+
+from pipeline.common.arrays import Array
+from pipeline.teleop.device import Reader, Reading
+from pipeline.teleop.keys import SLOW_KEY
+from pipeline.viewer.activity import CAMERA_KEY, FINISH_KEY
+from pipeline.viewer.control_loop import ControlLoop
+from pipeline.viewer.insets import Insets
+from pipeline.viewer.mouse import follow_mouse
+from pipeline.viewer.panel import draw_panel
+from pipeline.viewer.scene import WHOLE_STATE
+
+_KEYS = {name: getattr(imgui.Key, name) for name in (*string.ascii_uppercase, "Space", "Enter", FINISH_KEY)}
+# Azimuth, elevation and distance. Both face the robot, so that the keys mean the same in each.
+_CAMERAS = ((180, -24, 1.05), (180, -65, 1.05))
+_TARGET_COLOUR, _PLUMB_COLOUR = (0.1, 0.85, 0.35, 0.6), (1, 0.75, 0.1, 0.8)
+
+
+class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
+    def __init__(self, loop: ControlLoop, read_device: Reader, shadows: bool) -> None:
+        self._loop, self._read_device, self._shadows = loop, read_device, shadows
+        self._landmarks = loop.activity.scene.landmarks
+        self._insets = Insets(loop.activity.scene.model, loop.activity.axis_keys)
+        self._previous = self._frame = loop.frame
+        self._buttons: frozenset[str] = frozenset()
+        self._clicks: list[str] = []
+        self._camera = 0
+
+    @messages.handler  # type: ignore[untyped-decorator]
+    def on_start(self, _: ViewerInitEvent) -> None:
+        ux.setup_theme(ux.GuiTheme.DARK)
+        self.viewer.dispatch(ThemeEvent(theme=ux.GuiTheme.DARK))
+        flags = self.viewer.render_flags.flags
+        for costly in (mujoco.mjtRndFlag.mjRND_REFLECTION, mujoco.mjtRndFlag.mjRND_POST_PROCESSING):
+            flags[costly] = 0
+        flags[mujoco.mjtRndFlag.mjRND_SHADOW] = int(self._shadows)
+        self.viewer.render_flags.flags = flags
+        self._aim_camera()
+
+    @messages.handler  # type: ignore[untyped-decorator]
+    def on_update(self, _: messages.UpdateEvent) -> None:
+        self._read_controls()
+        self._pose_scene()
+
+    @messages.handler  # type: ignore[untyped-decorator]
+    def on_build_gui(self, _: messages.BuildGuiEvent) -> None:
+        self._clicks = draw_panel(self._loop.activity, self._frame.status)
+        if self._landmarks and self._frame.target is not None:
+            tool = self.viewer.data.site(self._landmarks.tool_site).xpos
+            self.viewer.extra_geoms[:] = _markers(tool, self._frame.target)
+            objects = [self.viewer.data.site(name).xpos for name in self._landmarks.object_sites]
+            self._insets.draw(self.viewer.data, tool, self._frame.target, objects)
+
+    def _read_controls(self) -> None:
+        device, io = self._read_device(), imgui.GetIO()
+        # Ctrl+R and its like are meant for the browser.
+        keys = {} if io.KeyCtrl or io.KeyAlt or io.KeySuper else _KEYS
+        held = {name for name, key in keys.items() if imgui.IsKeyDown(key)}
+        presses = [name for name, key in keys.items() if imgui.IsKeyPressed(key, repeat=False)]
+        presses += [*self._clicks, *device.keys - self._buttons]
+        self._buttons = device.keys
+        if io.KeyShift:
+            held.add(SLOW_KEY)
+        push = follow_mouse(self.viewer, self._loop.activity.pushable)
+        self._loop.report(Reading(device.twist, device.keys | held, device.fault), presses, push)
+        if CAMERA_KEY in presses:
+            self._camera = (self._camera + 1) % len(_CAMERAS)
+            self._aim_camera()
+        if FINISH_KEY in presses:
+            self._loop.stop()
+
+    def _aim_camera(self) -> None:
+        camera = self.viewer.camera
+        mujoco.mjv_defaultFreeCamera(self.viewer.model, camera)
+        if self._landmarks:
+            camera.lookat[:] = self._landmarks.workspace
+            camera.azimuth, camera.elevation, camera.distance = _CAMERAS[self._camera]
+        else:
+            camera.azimuth += 90 * self._camera
+            moving = np.flatnonzero(self.viewer.model.body_dofnum)
+            if moving.size and self.viewer.model.body_dofnum[moving[0]] >= 3:  # It can walk out of sight.
+                camera.type, camera.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, moving[0]
+
+    def _pose_scene(self) -> None:
+        """Glide from the last state to the newest during one period: ten pictures a second would jerk."""
+        if (frame := self._loop.frame) is not self._frame:
+            self._previous, self._frame = self._frame, frame
+        model, data = self.viewer.model, self.viewer.data
+        mujoco.mj_setState(model, data, self._previous.state, WHOLE_STATE)
+        earlier_qpos, earlier_time = data.qpos.copy(), data.time
+        mujoco.mj_setState(model, data, frame.state, WHOLE_STATE)
+        remaining = 1 - (time.monotonic() - frame.made_at) / self._loop.period
+        if remaining > 0 and data.time > earlier_time:  # A new episode turns the clock back.
+            back = np.zeros(model.nv)
+            mujoco.mj_differentiatePos(model, back, 1, data.qpos, earlier_qpos)
+            mujoco.mj_integratePos(model, data.qpos, back, remaining)
+        mujoco.mj_fwdKinematics(model, data)
+
+
+def _markers(tool: Array, target: Array) -> list[mujoco.MjvGeom]:
+    """A ball at the target, and plumb lines from it and from the tool, which show their depth."""
+    down = np.array([0, 0, -0.5])
+    return [
+        _rod(target, target + 1e-3 * down, 0.012, _TARGET_COLOUR),
+        _rod(target, target + down, 0.0015, _TARGET_COLOUR),
+        _rod(tool, tool + down, 0.0015, _PLUMB_COLOUR),
+    ]
+
+
+def _rod(start: Array, end: Array, radius: float, colour: tuple[float, ...]) -> mujoco.MjvGeom:
+    geom, capsule = mujoco.MjvGeom(), mujoco.mjtGeom.mjGEOM_CAPSULE
+    mujoco.mjv_initGeom(geom, capsule, np.zeros(3), np.zeros(3), np.eye(3).ravel(), np.array(colour, "f"))
+    mujoco.mjv_connector(geom, capsule, radius, start, end)
+    return geom

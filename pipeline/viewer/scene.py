@@ -1,0 +1,129 @@
+"""The physics of one environment, as the viewer needs it: ours, or any of Gymnasium's MuJoCo tasks."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from pipeline.common.arrays import Array
+from pipeline.common.errors import InputError
+from pipeline.envs.task import TaskEnvs
+
+WHOLE_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+HIDDEN_GROUP = 3
+"""MuJoCo draws only the geom groups below this one."""
+_BRIGHTENING = 2.2  # Studio's renderer makes our lights far dimmer than MuJoCo's classic one does.
+
+# A push is a spring on the body. It is soft enough to be stable when renewed only ten times a second.
+_PUSH_STIFFNESS, _PUSH_DAMPING = 30.0, 7.0  # 1/s^2, 1/s
+_ARM_PUSH_STIFFNESS = 400.0  # N/m: a servo does not notice less.
+_LONGEST_PULL = 0.3  # m
+_LONGEST_SLIDE = 0.02  # m per step
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """What a person needs to know of a task to do it."""
+
+    goal: str
+    tool_site: str
+    target_site: str | None
+    """None where the target is the environment's `goal`."""
+    workspace: tuple[float, float, float]
+    object_sites: tuple[str, ...] = ()
+    """What else must stay in view."""
+
+
+_LANDMARKS = {
+    "PlatePlace": Landmarks(
+        "Stand the plate between the green pegs, open the gripper and lift the hand clear.",
+        "plate",
+        "seat",
+        (0.5, 0, 0.23),
+    ),
+    "Pour": Landmarks(
+        "Pour the cup into the mug, and bring the cup upright again.", "cup", "mug", (0.5, 0, 0.17)
+    ),
+    "FetchReach": Landmarks("Bring the gripper to the green ball.", "robot0:grip", None, (1.3, 0.75, 0.55)),
+    "Fetch": Landmarks(
+        "Bring the block to the green ball.", "robot0:grip", None, (1.3, 0.75, 0.55), ("object0",)
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Push:
+    body: int
+    grip: Array
+    """Where the body is held, in its own frame."""
+    towards: Array
+    """Where the mouse pulls that point, in the world."""
+
+
+class Scene:
+    def __init__(self, envs: TaskEnvs) -> None:
+        task_id = envs.record.task.id
+        self.landmarks = next((marks for name, marks in _LANDMARKS.items() if task_id.startswith(name)), None)
+        self.step_seconds = 1 / (envs.record.control_rate or 10)
+        self._batch = envs.simulation.batch if envs.simulation else None
+        self._env: Any = envs.simulation or envs.unwrapped
+        if not isinstance(getattr(self._env, "model", None), mujoco.MjModel):
+            raise InputError(f"{task_id} is not simulated by MuJoCo, so the viewer cannot show it")
+        self.model = copy.deepcopy(self._env.model)
+        if envs.simulation:
+            self.model.light_diffuse *= _BRIGHTENING
+            self.model.vis.headlight.diffuse *= _BRIGHTENING
+        elif self.landmarks:
+            self.model.geom_group[self.model.body_mocapid[self.model.geom_bodyid] >= 0] = HIDDEN_GROUP
+            self.model.site_rgba[:, 3] = 0  # Fetch moves its own marker only when it renders itself.
+        self._data = mujoco.MjData(self.model)
+
+    def coarsen(self) -> None:
+        """Where a body has a hidden mesh to collide with, show that in place of its detailed ones."""
+        meshes = self.model.geom_type == int(mujoco.mjtGeom.mjGEOM_MESH)
+        hidden = meshes & (self.model.geom_group == HIDDEN_GROUP)
+        self.model.geom_group[meshes & np.isin(self.model.geom_bodyid, self.model.geom_bodyid[hidden])] = (
+            HIDDEN_GROUP
+        )
+        self.model.geom_group[hidden] = 0
+
+    def state(self) -> Array:
+        if self._batch:
+            return np.array(self._batch.state[0])
+        state = np.empty(mujoco.mj_stateSize(self.model, WHOLE_STATE))
+        mujoco.mj_getState(self.model, self._env.data, state, WHOLE_STATE)
+        return state
+
+    def target(self) -> Array | None:
+        if self.landmarks is None:
+            return None
+        site = self.landmarks.target_site
+        return np.array(self._env.goal if site is None else self._env.site_pose(site)[0][0])
+
+    def push(self, push: Push | None) -> None:
+        """Apply a push during the steps to come, or end the last one."""
+        forces = self._live("xfrc_applied")
+        forces[:] = 0
+        if push is None:
+            return
+        model, data = self.model, self._data
+        mujoco.mj_setState(model, data, self.state(), WHOLE_STATE)
+        mujoco.mj_forward(model, data)
+        pull = push.towards - data.xpos[push.body] - data.xmat[push.body].reshape(3, 3) @ push.grip
+        pull *= _LONGEST_PULL / max(float(np.linalg.norm(pull)), _LONGEST_PULL)
+        root = model.body_rootid[push.body]
+        if (mocap := model.body_mocapid[root]) >= 0:
+            self._live("mocap_pos")[mocap, :2] += np.clip(pull[:2], -_LONGEST_SLIDE, _LONGEST_SLIDE)
+        elif model.body_dofnum[root] == 0:
+            forces[push.body, :3] = _ARM_PUSH_STIFFNESS * pull
+        else:
+            velocity = np.zeros(6)
+            mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_BODY, push.body, velocity, 0)
+            acceleration = _PUSH_STIFFNESS * pull - _PUSH_DAMPING * velocity[3:] - model.opt.gravity
+            forces[push.body, :3] = model.body_subtreemass[push.body] * acceleration
+
+    def _live(self, field: str) -> Array:
+        values: Array = self._batch.bind(field)[0] if self._batch else getattr(self._env.data, field)
+        return values

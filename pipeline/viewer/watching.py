@@ -1,0 +1,91 @@
+"""Watching a policy: its tally, its learned reward, and pushes from the mouse."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.common.arrays import Array, Obs
+from pipeline.data.episode import Episode
+from pipeline.envs.arm import SUCCESS
+from pipeline.envs.rollout import Policy, Rollout
+from pipeline.envs.task import TaskEnvs
+from pipeline.viewer.activity import Inputs, Message, Status, Tone
+from pipeline.viewer.player import Player
+from pipeline.viewer.scene import Scene
+
+_TONES: dict[bool | None, Tone] = {True: "good", False: "bad", None: "plain"}
+
+
+class Watching(Player):
+    title = "Watch the policy"
+    pushable = True
+    legend = (("Ctrl + drag", "push a thing around"), ("and Shift", "lift it"))
+
+    def __init__(
+        self,
+        envs: TaskEnvs,
+        scene: Scene,
+        policy: Policy,
+        reward: Callable[[Obs], Array] | None,
+        seeds: Sequence[int],
+    ) -> None:
+        self.scene, self.step_seconds = scene, scene.step_seconds
+        self._envs, self._policy, self._reward, self._most = envs, policy, reward, len(seeds)
+        self._rollout = Rollout(envs, policy, seeds)
+        self.counted: list[Episode] = []
+        """The episodes that ran to their end untouched, as evaluation would have played them."""
+        self.left_out = 0
+        self._tally: Counter[str] = Counter()
+        self._number = 0
+        self._begin()
+
+    def status(self) -> Status:
+        lines = []
+        if self._tally:
+            lines.append(Message(f"{self._tally[SUCCESS]} of {len(self.counted)} succeeded", "good"))
+        failures = [(cause, count) for cause, count in self._tally.most_common() if cause != SUCCESS]
+        lines += [Message(f"{count} {cause}", "bad") for cause, count in failures]
+        if self.left_out:
+            lines.append(Message(f"{self.left_out} pushed or skipped, and not counted"))
+        progress = f"step {self._rollout.elapsed[0]} of {self._envs.horizon}{', paused' * self.paused}"
+        verdict = self._verdict or Message(progress)
+        headline = replace(verdict, text=f"Episode {self._number}: {verdict.text}")
+        return Status(headline, tuple(lines), self._action, tuple(self._scores) if self._reward else None)
+
+    def _begin(self) -> None:
+        self._number += 1
+        self._pushed = False
+        self._verdict: Message | None = None
+        self._scores: list[float] = []
+        self._action: Array = np.zeros(self._envs.record.spaces.action_size)
+
+    def _step(self, inputs: Inputs) -> bool:
+        self._pushed |= inputs.push is not None
+        if self._pushed:
+            self.scene.push(inputs.push)
+        actions = self._policy.act(self._rollout.obs)
+        ended = bool(self._rollout.advance(actions)[0])
+        self._action = self._envs.record.spaces.to_unit(actions[0])
+        if self._reward:
+            self._scores.append(float(self._reward(self._rollout.obs)[0]))
+        if ended:
+            self._judge(self._rollout.episode(0))
+        return ended
+
+    def _judge(self, episode: Episode) -> None:
+        self._verdict = Message(episode.verdict, _TONES[episode.success])
+        if self._pushed:
+            self.left_out += 1
+            return
+        self.counted.append(replace(episode, obs={}))
+        if episode.success is not None:
+            self._tally[episode.verdict] += 1
+
+    def _next_episode(self) -> None:
+        self.left_out += not self.ended
+        self.finished = self._number == self._most
+        if not self.finished:
+            self._rollout.restart()
+            self._begin()
