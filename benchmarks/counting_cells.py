@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from pipeline.cli import main as command_line
-from pipeline.envs.grid import Maze
+from pipeline.envs.tasks.grid.environments import Maze
 
 if __name__ == "__main__":
     real_step, cells, arrivals = Maze.step, set(), []

@@ -15,7 +15,6 @@ from pipeline.common.arrays import Array, Obs
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import write_demos
 from pipeline.data.task import Task
-from pipeline.envs.aims import AIMS
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.teleop.keys import AXIS_KEYS, GRIPPER_KEY, SLOW_KEY, SLOW_SPEED, KeyMap
@@ -65,7 +64,7 @@ class KeyPresser(Policy):
     source = "scripted"
 
     def __init__(self, envs: TaskEnvs) -> None:
-        self._envs, self._aim = envs, AIMS[envs.record.task.id]
+        self._envs, self._aim = envs, envs.entry.script
         self._people: dict[int, _Person] = {}
 
     def begin(self, row: int, seed: int) -> None:

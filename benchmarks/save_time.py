@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import median
 
 from pipeline.data.hdf5 import read_demos
-from pipeline.data.locations import demos_to_read
 from pipeline.data.recording import Recording
 from pipeline.data.task import DEFAULT_TASK
+from pipeline.envs.locations import demos_to_read
 
 shipped = read_demos(demos_to_read(None, DEFAULT_TASK))
 seconds = []

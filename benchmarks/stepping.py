@@ -13,7 +13,6 @@ import gymnasium
 import numpy as np
 
 from pipeline.data.task import Task
-from pipeline.envs import ARM_TASKS
 from pipeline.envs.rollout import play
 from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import make
@@ -63,7 +62,7 @@ def measure(env: Any, episodes: list[tuple[int, np.ndarray]], copies: int) -> tu
 
 def main() -> None:
     print("| Task | Interface | Steps a second | Inside MuJoCo | Against one core |\n|---|---|---|---|---|")
-    for env_id, name in ARM_TASKS.items():
+    for env_id, name in (("PlatePlace-v0", "plate"), ("Pour-v0", "pour")):
         figures: dict[str, list[tuple[float, float]]] = {}
         for first in range(0, 3 * COPIES, COPIES):
             actions = operator_actions(Task(name, env_id), range(first, first + COPIES))

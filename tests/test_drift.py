@@ -7,8 +7,8 @@ import pytest
 
 from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos, write_demos
-from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK
+from pipeline.envs.locations import demos_to_read
 
 
 def result_of(folder):

@@ -7,10 +7,10 @@ import pytest
 
 from pipeline.analysis.context import Layout
 from pipeline.data.hdf5 import read_demos, write_demos
-from pipeline.data.locations import demos_to_read
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import DEFAULT_TASK
 from pipeline.data.trajectory import Trajectory
+from pipeline.envs.locations import demos_to_read
 from pipeline.stages.lesson import load_lesson
 
 

@@ -11,10 +11,10 @@ from toy_envs import write_toy_demos
 import pipeline
 from pipeline.analysis.goal import Ending, survive, usual_ends
 from pipeline.data.hdf5 import read_demos, write_demos
-from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.interface import ArmVectorEnv
+from pipeline.envs.locations import demos_to_read
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Actor
 from pipeline.nets.steps import Batch, Steps

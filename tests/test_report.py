@@ -20,9 +20,9 @@ import torch
 from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import read_demos, write_demos
-from pipeline.data.locations import demos_to_read
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import DEFAULT_TASK, Task
+from pipeline.envs.locations import demos_to_read
 from pipeline.envs.task import make
 from pipeline.reports import report_settings
 from pipeline.reports.metrics import metrics_log

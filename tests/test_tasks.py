@@ -7,13 +7,16 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from pipeline.data.task import Task
-from pipeline.envs import plate, scene
-from pipeline.envs.aims import place_plate, pour
-from pipeline.envs.arm import CONTROL_PERIOD, MAX_SHIFT
-from pipeline.envs.plate import PlateSimulation
-from pipeline.envs.pour import PourSimulation
+from pipeline.envs import scene
+from pipeline.envs.actions import MAX_SHIFT
+from pipeline.envs.arm import CONTROL_PERIOD
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import make
+from pipeline.envs.tasks.plate import dimensions as plate
+from pipeline.envs.tasks.plate.script import place_plate
+from pipeline.envs.tasks.plate.simulation import PlateSimulation
+from pipeline.envs.tasks.pour.script import pour
+from pipeline.envs.tasks.pour.simulation import PourSimulation
 
 TASKS = [Task("plate", "PlatePlace-v0"), Task("pour", "Pour-v0")]
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)

@@ -8,9 +8,9 @@ import pytest
 
 from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos
-from pipeline.data.locations import demos_to_read
 from pipeline.data.recording import Recording
 from pipeline.data.task import Task
+from pipeline.envs.locations import demos_to_read
 from pipeline.envs.reenactment import drift
 from pipeline.envs.rollout import NO_TIME_LIMIT, Policy
 from pipeline.envs.task import make

@@ -9,9 +9,9 @@ import torch
 from pipeline.analysis.goal import Ending
 from pipeline.analysis.preprocessing import sped_up, without_pauses
 from pipeline.data.hdf5 import read_demos, write_demos
-from pipeline.data.locations import demos_to_read
 from pipeline.data.task import DEFAULT_TASK
 from pipeline.data.trajectory import Trajectory
+from pipeline.envs.locations import demos_to_read
 from pipeline.stages.lesson import load_lesson
 from pipeline.training.offline import clone
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.common.arrays import Array, Obs
-from pipeline.envs import HORIZONS
+from pipeline.envs import entry_for
 from pipeline.envs.arm import SUCCESS
-from pipeline.envs.plate import PlateSimulation
-from pipeline.envs.pour import PourSimulation
+from pipeline.envs.tasks.plate.simulation import PlateSimulation
+from pipeline.envs.tasks.pour.simulation import PourSimulation
 
 from .watchers import Act
 
@@ -20,7 +20,7 @@ class Copies:
 
     def __init__(self, task: str, count: int, threads: int) -> None:
         self.simulation = _SIMULATIONS[task](count, threads)
-        self.horizon = HORIZONS[task]
+        self.horizon = entry_for(task).horizon
 
     def reset(self, seeds: Sequence[int]) -> Obs:
         self.simulation.reset(np.arange(len(seeds)), [np.random.default_rng(seed) for seed in seeds])

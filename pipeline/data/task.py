@@ -1,5 +1,6 @@
 """Which task a run, a demo file or a checkpoint is about."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, TypeAlias
 
@@ -10,7 +11,6 @@ from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces
 
 Horizon: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
-_NAMES = {"PlatePlace-v0": "plate", "Pour-v0": "pour"}
 _OPEN_NAMES = "gym", "atari", "doom"  # Each stands for many environments.
 
 
@@ -27,9 +27,10 @@ class Task:
     """For `gymnasium.make`."""
     cameras: bool = False
 
-    @classmethod
-    def of_id(cls, env_id: str) -> "Task":
-        return cls(_NAMES.get(env_id, "gym"), env_id)
+    @property
+    def is_function(self) -> bool:
+        """Whether the id is `module:function`. A function's name says nothing about what it makes."""
+        return ":" in self.id and not re.search(r"-v\d+$", self.id)
 
     @property
     def override(self) -> str:
@@ -102,7 +103,8 @@ class TaskRecord:
         return None
 
     def _require_fit(self, stored: "TaskRecord", file: object) -> None:
-        if stored.task.id.split(":")[-1] != self.task.id.split(":")[-1]:
+        named = not (stored.task.is_function or self.task.is_function)
+        if named and stored.task.id.split(":")[-1] != self.task.id.split(":")[-1]:
             raise InputError(
                 f"{file} is for {stored.task.id}, not {self.task.id}: use {stored.task.override}"
             )
@@ -110,7 +112,7 @@ class TaskRecord:
             raise InputError(f"{file} was made with task.cameras={str(stored.task.cameras).lower()}")
         if difference := self.spaces.difference(stored.spaces):
             raise InputError(f"{file} does not fit {self.task.id}: {difference}")
-        if stored.physics_version != self.physics_version:
+        if named and stored.physics_version != self.physics_version:
             raise InputError(
                 f"{file} was made with version {stored.physics_version} of {self.task.id}'s physics, "
                 f"and this is version {self.physics_version}"

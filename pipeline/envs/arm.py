@@ -10,11 +10,10 @@ from mujoco.batch import Batch
 
 from pipeline.common.arrays import Array, Obs
 from pipeline.envs import scene
+from pipeline.envs.actions import MAX_SHIFT, MAX_TURN
 from pipeline.envs.cameras import Camera
 
 CONTROL_PERIOD = 0.1  # s
-MAX_SHIFT = 0.027  # m per step at full action
-MAX_TURN = 0.18  # rad per step at full action
 START_HALF_EXTENT = np.array([0.075, 0.15, 0.04])  # m
 START_MAX_TURN = np.radians(15)
 SUCCESS = "success"

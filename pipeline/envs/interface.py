@@ -1,6 +1,7 @@
 """Offer an `ArmSimulation` through Gymnasium's single and vector interfaces."""
 
 from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium
@@ -11,16 +12,10 @@ from gymnasium.vector.utils import batch_space
 
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.cores import available_cores
-from pipeline.envs import HORIZONS
 from pipeline.envs.arm import CONTROL_PERIOD, SUCCESS, ArmSimulation
 from pipeline.envs.cameras import Cameras
-from pipeline.envs.plate import PlateSimulation
-from pipeline.envs.pour import PourSimulation
+from pipeline.envs.registry import entry_for
 
-SIMULATIONS: dict[str, type[PlateSimulation | PourSimulation]] = {
-    "plate": PlateSimulation,
-    "pour": PourSimulation,
-}
 _ARM_KEYS = "hand_position", "hand_axes", "gripper_opening"
 _OBS_BOUND = 100.0  # Far past any reading, which are metres, unit vectors and shares.
 
@@ -47,10 +42,13 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
             raise ValueError("autoreset_mode must be NextStep or Disabled")
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_fps": round(1 / CONTROL_PERIOD)}
         threads = min(threads or available_cores(), num_envs)
-        self.simulation: ArmSimulation = SIMULATIONS[task](num_envs, threads, variant)
+        entry = entry_for(task)
+        if not entry.simulation or not entry.horizon:
+            raise ValueError(f"{task} is not registered with a simulation")
+        self.simulation: ArmSimulation = resolve_name(entry.simulation)(num_envs, threads, variant)
         self._cameras = Cameras(self.simulation.model, self.simulation.cameras) if cameras else None
         self.num_envs = num_envs
-        self.horizon = max_episode_steps or HORIZONS[task]
+        self.horizon = max_episode_steps or entry.horizon
         self.single_observation_space = Dict(
             {
                 key: Box(0, 255, value.shape[1:], np.uint8)

@@ -1,4 +1,4 @@
-"""Scripted demonstrators: a task's aim, carried out cleanly or as a person at a controller would."""
+"""Scripted demonstrators: a task's script, carried out cleanly or as a person at a controller would."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,7 +8,8 @@ from pydantic import Field, NonNegativeFloat
 
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.errors import InputError
-from pipeline.envs.aims import AIMS, Aim, limit
+from pipeline.envs.actions import limit
+from pipeline.envs.registry import Script
 from pipeline.envs.rollout import Policy
 from pipeline.envs.task import TaskEnvs
 
@@ -19,7 +20,7 @@ _SETTLE_STEPS = 4  # How long the result is watched before the episode is closed
 
 @dataclass(frozen=True)
 class Scripted:
-    """How well the aim is carried out."""
+    """How well the script is carried out."""
 
     name: str
     drift: NonNegativeFloat
@@ -29,17 +30,17 @@ class Scripted:
     pause_chance: Annotated[float, Field(ge=0, lt=1)]
     """The chance at each step that a pause begins."""
 
-    def policy(self, envs: TaskEnvs, stops: bool, aim: Aim | None = None) -> "ScriptedPolicy":
+    def policy(self, envs: TaskEnvs, stops: bool, script: Script | None = None) -> "ScriptedPolicy":
         """With `stops`, the demonstrator closes each episode once the job is over."""
         task = envs.record.task
-        if task.id not in AIMS:
+        rule, simulation = script or envs.entry.script, envs.simulation
+        if rule is None:
             raise InputError(
                 f"there is no scripted demonstrator for {task.id}: bring demos with stage=import"
             )
-        rule, simulation = aim or AIMS[task.id], envs.simulation
 
         def sighted(obs: Obs) -> tuple[Array, Array]:
-            """A script cannot read pictures. It looks at the scene itself, as a person does."""
+            """A script cannot read images. It looks at the scene itself, as a person does."""
             return rule(simulation.observe() if simulation and task.cameras else obs)
 
         return ScriptedPolicy(self, sighted, envs.vector.num_envs, envs.record.spaces.action_size, stops)
@@ -48,8 +49,8 @@ class Scripted:
 class ScriptedPolicy(Policy):
     source = "scripted"
 
-    def __init__(self, manner: Scripted, aim: Aim, count: int, action_size: int, stops: bool) -> None:
-        self._manner, self._aim, self._stops = manner, aim, stops
+    def __init__(self, manner: Scripted, script: Script, count: int, action_size: int, stops: bool) -> None:
+        self._manner, self._script, self._stops = manner, script, stops
         self._generators = [np.random.default_rng(0)] * count
         self._error = np.zeros((count, action_size))
         self._pace = np.ones((count, 1))
@@ -64,7 +65,7 @@ class ScriptedPolicy(Policy):
         self._pause_left[row] = self._steps_over[row] = 0
 
     def act(self, obs: Obs) -> Array:
-        actions, over = self._aim(obs)
+        actions, over = self._script(obs)
         self._steps_over = np.where(over, self._steps_over + 1, 0)
         for row, rng in enumerate(self._generators):
             fresh = rng.normal(size=self._error.shape[1])

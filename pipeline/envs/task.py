@@ -15,11 +15,10 @@ from pipeline.common.arrays import Obs
 from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces, named_parts
 from pipeline.data.task import NO_TASK, Task, TaskRecord
-from pipeline.envs import ARM_TASKS
 from pipeline.envs.arm import ArmSimulation
+from pipeline.envs.gym_envs import make_env, time_limit
 from pipeline.envs.interface import ArmVectorEnv
-from pipeline.envs.presets import MAKERS, plain
-from pipeline.envs.robotics import register_robotics
+from pipeline.envs.registry import TaskEntry, load_entry
 from pipeline.envs.spaces import describe
 
 _log = logging.getLogger("mujoco")
@@ -34,6 +33,7 @@ class TaskEnvs:
     horizon: int
     simulation: ArmSimulation | None
     """The physics of one of our own tasks."""
+    entry: TaskEntry
 
     @property
     def unwrapped(self) -> Any:
@@ -54,11 +54,12 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
             "task=none has no simulator, so it can only be inspected, cloned (stage=bc) and exported. "
             "To name one, use task=gym task.id="
         )
-    if task.id in ARM_TASKS:
+    entry = load_entry(task)
+    if entry.simulation:
         if task.kwargs:
             raise InputError(f"{task.id} takes no task.kwargs")
         ours = ArmVectorEnv(
-            ARM_TASKS[task.id],
+            str(entry.id),
             count,
             task.variant,
             task.horizon,
@@ -69,18 +70,16 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
         record = TaskRecord(
             task, _spaces(task, ours), ours.simulation.physics_version, ours.metadata["render_fps"]
         )
-        return TaskEnvs(ours, record, ours.horizon, ours.simulation)
+        return TaskEnvs(ours, record, ours.horizon, ours.simulation, entry)
     if task.variant or task.cameras:
         setting = "variant" if task.variant else "cameras"
         raise InputError(f"{task.id} has no {setting}: task.{setting} is for plate and pour")
-    theirs = SyncVectorEnv([lambda: _make_one(task)] * count, autoreset_mode=AutoresetMode.DISABLED)
-    horizon = theirs.envs[0].has_wrapper_attr("_max_episode_steps") and theirs.envs[0].get_wrapper_attr(
-        "_max_episode_steps"
-    )
+    theirs = SyncVectorEnv([lambda: make_env(task, entry)] * count, autoreset_mode=AutoresetMode.DISABLED)
+    horizon = time_limit(theirs.envs[0])
     record = TaskRecord(task, _spaces(task, theirs), None, theirs.metadata.get("render_fps"))
     if not horizon:
         raise InputError(f"{task.id} has no time limit: give one with task.horizon=<steps>")
-    return TaskEnvs(theirs, record, horizon, None)
+    return TaskEnvs(theirs, record, horizon, None, entry)
 
 
 def registered_spec(task: Task) -> EnvSpec:
@@ -89,17 +88,6 @@ def registered_spec(task: Task) -> EnvSpec:
     flags = {name: True for name in ("variant", "cameras") if getattr(task, name)}
     registered = gymnasium.spec(task.id)
     return replace(registered, max_episode_steps=horizon, kwargs=registered.kwargs | task.kwargs | flags)
-
-
-def _make_one(task: Task) -> gymnasium.Env[Any, Any]:
-    if task.id not in gymnasium.registry or task.id.startswith("Fetch"):
-        register_robotics()
-    try:
-        return MAKERS.get(task.name, plain)(task)
-    except InputError:
-        raise
-    except Exception as error:  # The id and the arguments are the user's, and so may the environment be.
-        raise InputError(f"cannot make task.id={task.id}: {error}") from error
 
 
 def _spaces(task: Task, envs: VectorEnv[Any, Any, Any]) -> Spaces:

@@ -12,6 +12,7 @@ from pipeline.data.formats import read_source
 from pipeline.data.formats.source import Source
 from pipeline.data.hdf5 import DemoFile, is_demo_file, read_demos
 from pipeline.data.task import NO_TASK, Task, TaskChoice
+from pipeline.envs.registry import task_of
 
 _COMPARED_STARTS = 30
 
@@ -36,7 +37,7 @@ def adopt(path: Path, choice: TaskChoice, obs_keys: Sequence[str] | None) -> tup
     if source.env_id:
         with suppress(InputError):
             if ":" not in source.env_id:  # Making that would import a module that a file chose.
-                reference = _reference(choice.resolve(Task.of_id(source.env_id)))
+                reference = _reference(choice.resolve(task_of(source.env_id)))
                 next(Conversion(_read(path), path, reference, obs_keys).episodes)
                 return source.format, Conversion(source, path, reference, obs_keys)
         source.notes.append(f"it names {source.env_id}, which is not here or does not fit: read as task=none")
@@ -59,9 +60,8 @@ def _read(path: Path) -> Source:
 def _reference(task: Task) -> Reference | None:
     if task.id == NO_TASK.id:
         return None
-    from pipeline.envs.presets import ENDLESS
     from pipeline.envs.task import make
 
     probe = make(task, 1)
     starts = probe.starts(episode_seeds(Purpose.TRAIN, 0)[:_COMPARED_STARTS])
-    return Reference(probe.record, probe.horizon, not task.id.startswith(ENDLESS), starts)
+    return Reference(probe.record, probe.horizon, not probe.entry.fixed_length, starts)

@@ -5,7 +5,7 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import EpisodeCount, Seed, UserPath
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import Task, TaskChoice
-from pipeline.envs.mistakes import MISTAKES
+from pipeline.envs.registry import entry_for
 from pipeline.envs.scripted import Scripted
 from pipeline.nets.frozen import FrozenReward
 from pipeline.reports.report_settings import ReportSettings
@@ -47,7 +47,7 @@ def run(
         conclude_prediction(folder, prediction_errors(saved.actor, saved.record.spaces, held_out), "recorded")
         return
     record = saved.probe.record
-    if not policy and record.task.id not in MISTAKES:
+    if not policy and not entry_for(record.task).near_misses:
         raise InputError(f"{record.task.id} has no scripted episodes to rank: add policy=")
     folder.open()
 

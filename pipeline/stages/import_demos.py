@@ -8,9 +8,9 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import UserPath
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import write_demos
-from pipeline.data.locations import demos_to_write
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import NO_TASK, TaskChoice
+from pipeline.envs.locations import demos_to_write
 from pipeline.stages.demo_input import adopt, print_notes
 from pipeline.stages.summary import suggest
 

@@ -13,9 +13,9 @@ from pipeline.common.arrays import Array
 from pipeline.common.console import console
 from pipeline.common.settings import UserPath
 from pipeline.data.hdf5 import DemoFile, is_demo_file, read_demos, side_folder
-from pipeline.data.locations import demos_to_read
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
+from pipeline.envs.locations import demos_to_read
 from pipeline.stages.demo_input import load_demos
 
 

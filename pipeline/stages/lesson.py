@@ -16,9 +16,9 @@ from pipeline.common.errors import InputError
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import DemoFile
-from pipeline.data.locations import demos_to_read
 from pipeline.data.task import NO_TASK, TaskChoice, TaskRecord
 from pipeline.data.trajectory import Trajectory
+from pipeline.envs.locations import demos_to_read
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.nets.eyes import Eyes, sense
 from pipeline.stages.demo_input import load_demos

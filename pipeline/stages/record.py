@@ -9,10 +9,10 @@ from pipeline.common.console import console, progress_bar
 from pipeline.common.errors import InputError
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.common.settings import EpisodeCount, Seed, UserPath
-from pipeline.data.locations import demos_to_write
 from pipeline.data.recording import Recording
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
+from pipeline.envs.locations import demos_to_write
 from pipeline.envs.rollout import NO_TIME_LIMIT, Policy, play
 from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import TaskEnvs, make

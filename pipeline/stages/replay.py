@@ -6,9 +6,9 @@ from pipeline.common.console import console, tracked
 from pipeline.common.errors import InputError
 from pipeline.common.settings import EpisodeCount, UserPath
 from pipeline.data.episode import Episode
-from pipeline.data.locations import demos_to_read
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
+from pipeline.envs.locations import demos_to_read
 from pipeline.envs.reenactment import drift, obstacle
 from pipeline.envs.rollout import NO_TIME_LIMIT
 from pipeline.envs.task import TaskEnvs, make

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskRecord
-from pipeline.envs.aims import AIMS
 from pipeline.envs.rollout import Policy
 from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import TaskEnvs
@@ -75,7 +74,7 @@ class Reporter:
 def script_behind(lesson: Lesson, demonstrator: object) -> Callable[[TaskEnvs], Policy] | None:
     """The demonstrator as a policy to test, if the demos are scripted. A person cannot be run again."""
     scripted = all(episode.source == "scripted" for episode in lesson.episodes)
-    if isinstance(demonstrator, Scripted) and scripted and lesson.probe.record.task.id in AIMS:
+    if isinstance(demonstrator, Scripted) and scripted and lesson.probe.entry.script:
         return lambda envs: demonstrator.policy(envs, stops=False)
     return None
 

@@ -13,7 +13,7 @@ from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskRecord
-from pipeline.envs.mistakes import MISTAKES
+from pipeline.envs.registry import entry_for
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import make
@@ -44,7 +44,7 @@ def score_reward(
     for kind, ranking in rankings.items():
         table.add_row(kind, str(ranking.episodes), f"{ranking.auc:.3f}", f"{ranking.last_step_auc:.3f}")
     console.print(table if rankings else "Nothing to rank: that takes both successes and failures")
-    if record.task.id in MISTAKES:
+    if entry_for(record.task).near_misses:
         _draw(folder, record, reward, demonstrator, seed)
     return {
         "ranked_successes": successes,
@@ -59,15 +59,15 @@ def _episodes(
     if policy:
         for episode in tracked(play_unseen(task, policy, count, seed), "the policy", count):
             yield episode.verdict, episode
-    if task.id not in MISTAKES:
+    if not (near_misses := entry_for(task).near_misses):
         return
     played = play_unseen(task, partial(demonstrator.policy, stops=False), count, seed)
     for episode in tracked(played, "the demonstrator", count):
         yield episode.verdict, episode
     each = max(round(count * _MISTAKE_SHARE), 1)
     steady = replace(demonstrator, drift=demonstrator.drift * _MISTAKE_DRIFT)
-    for kind, mistake in tracked(MISTAKES[task.id].items(), "near misses", len(MISTAKES[task.id])):
-        played = play_unseen(task, partial(steady.policy, stops=False, aim=mistake.aim), each, seed)
+    for kind, mistake in tracked(near_misses.items(), "near misses", len(near_misses)):
+        played = play_unseen(task, partial(steady.policy, stops=False, script=mistake.script), each, seed)
         yield from ((kind, episode) for episode in played if episode.outcome == mistake.outcome)
 
 

@@ -11,7 +11,7 @@ from pipeline.common.console import tracked
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import BLEW_UP, Episode
 from pipeline.data.task import Task
-from pipeline.envs.presets import GAMES
+from pipeline.envs.registry import entry_for
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import TaskEnvs, make
 
@@ -20,7 +20,6 @@ Player: TypeAlias = Policy | Callable[[TaskEnvs], Policy]
 
 DEFAULT_EPISODES = 200
 EXAMPLES_PER_VERDICT = 5
-_MOST_ENVS, _MOST_GAMES = 50, 5
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def evaluate(
 
 def play_unseen(task: Task, player: Player, count: int, seed: int) -> Iterator[Episode]:
     """The same task and seed give the same starts, none of which recording or training can draw."""
-    envs = make(task, min(count, _MOST_GAMES if task.name in GAMES else _MOST_ENVS))
+    envs = make(task, min(count, entry_for(task).max_copies))
     policy = player if isinstance(player, Policy) else player(envs)
     return play(envs, policy, episode_seeds(Purpose.EVALUATE, seed)[:count])
 

@@ -22,7 +22,7 @@ def draw_panel(activity: Activity, status: Status) -> list[str]:
     with fixed_window("panel", (MARGIN, MARGIN), (width, 0)):
         imgui.SeparatorText(activity.title)
         if landmarks:
-            text(landmarks.goal, AMBER)
+            text(activity.scene.goal, AMBER)
         imgui.SeparatorText("Controls")
         _draw_legend((*activity.legend, ("Drag, wheel", "move the camera")))
         clicks = _draw_commands((*activity.commands, (CAMERA_KEY, "other camera"), (FINISH_KEY, "finish")))

@@ -24,36 +24,6 @@ _LONGEST_SLIDE = 0.02  # m per step
 
 
 @dataclass(frozen=True)
-class Landmarks:
-    """What a person needs to know of a task to do it."""
-
-    goal: str
-    tool_site: str
-    target_site: str | None
-    """None where the target is the environment's `goal`."""
-    workspace: tuple[float, float, float]
-    object_sites: tuple[str, ...] = ()
-    """What else must stay in view."""
-
-
-_LANDMARKS = {
-    "PlatePlace": Landmarks(
-        "Stand the plate between the green pegs, open the gripper and lift the hand clear.",
-        "plate",
-        "seat",
-        (0.5, 0, 0.23),
-    ),
-    "Pour": Landmarks(
-        "Pour the cup into the mug, and bring the cup upright again.", "cup", "mug", (0.5, 0, 0.17)
-    ),
-    "FetchReach": Landmarks("Bring the gripper to the green ball.", "robot0:grip", None, (1.3, 0.75, 0.55)),
-    "Fetch": Landmarks(
-        "Bring the block to the green ball.", "robot0:grip", None, (1.3, 0.75, 0.55), ("object0",)
-    ),
-}
-
-
-@dataclass(frozen=True)
 class Push:
     body: int
     grip: Array
@@ -65,7 +35,7 @@ class Push:
 class Scene:
     def __init__(self, envs: TaskEnvs) -> None:
         task_id = envs.record.task.id
-        self.landmarks = next((marks for name, marks in _LANDMARKS.items() if task_id.startswith(name)), None)
+        self.goal, self.landmarks = envs.entry.goal, envs.entry.view
         self.step_seconds = 1 / (envs.record.control_rate or 10)
         self._batch = envs.simulation.batch if envs.simulation else None
         self._env: Any = envs.simulation or envs.unwrapped

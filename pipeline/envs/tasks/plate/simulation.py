@@ -1,4 +1,4 @@
-"""Stand a plate in the marked slot of a dish rack, without cracking it."""
+"""The plate task's starts, observations and outcomes."""
 
 from typing import ClassVar
 
@@ -9,28 +9,23 @@ from pipeline.common.arrays import Array, Obs
 from pipeline.envs import scene
 from pipeline.envs.arm import SUCCESS, ArmSimulation, cross, draw_spot, first_that_holds, quaternion
 from pipeline.envs.cameras import Camera
+from pipeline.envs.tasks.plate.dimensions import (
+    CRACK_FORCE,
+    CRACK_SPEED,
+    GRASP_OFFSET,
+    HAND_CLEARANCE,
+    PLATE_MASS,
+    PLATE_RADIUS,
+    PLATE_THICKNESS,
+    RACK_CENTRE,
+    RACK_HALF_AREA,
+    RACK_MAX_TURN,
+    SLOT_COUNT,
+    SLOT_PITCH,
+    VARIANT_RACK_LIFT,
+)
+from pipeline.envs.tasks.plate.scene import add_plate, add_rack
 
-PLATE_RADIUS = 0.095  # m
-PLATE_THICKNESS = 0.012
-PLATE_MASS = 0.3  # kg
-GRASP_OFFSET = 0.073  # From the fingertips to the plate's centre.
-
-SLOT_COUNT = 5  # The middle one is the target.
-SLOT_WIDTH = PLATE_THICKNESS + 0.012
-PEG_RADIUS = 0.004
-SLOT_PITCH = SLOT_WIDTH + 2 * PEG_RADIUS
-PEG_HEIGHT = 0.11
-RAIL_OFFSET, RAIL_HEIGHT, RAIL_RADIUS = 0.05, 0.025, 0.008
-SEAT_HEIGHT = RAIL_HEIGHT + np.sqrt((PLATE_RADIUS + RAIL_RADIUS) ** 2 - RAIL_OFFSET**2)
-RACK_CENTRE, RACK_HALF_AREA = np.array([0.5, 0.0]), np.array([0.1, 0.2])
-RACK_MAX_TURN = np.radians(30)
-VARIANT_RACK_LIFT = 0.05
-
-CRACK_SPEED = 0.6  # m/s
-CRACK_FORCE = 100.0  # N
-HAND_CLEARANCE = 0.02  # m
-
-_CONTACTS_WATCHED = 8  # The strongest, with each of the rack and the table.
 # Spheres in the hand's frame that cover the palm, and the space between the fingertips.
 _HAND_SPHERES = np.r_[np.linspace([0, -0.075, -0.1], [0, 0.075, -0.1], 5), [[0, 0, 0.01], [0, 0, -0.03]]]
 _HAND_SPHERE_RADII = [0.05] * 5 + [0.007] * 2
@@ -56,8 +51,8 @@ class PlateSimulation(ArmSimulation):
         # Soft contacts creep: with the defaults a held plate would slide out within half a minute.
         spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
         scene.add_gripper_servos(spec)
-        _add_rack(spec, VARIANT_RACK_LIFT * variant)
-        _add_plate(spec, PLATE_MASS * (2 if variant else 1))
+        add_rack(spec, VARIANT_RACK_LIFT * variant)
+        add_plate(spec, PLATE_MASS * (2 if variant else 1))
         super().__init__(spec, count, threads)
         self.variant = variant
         self.plate_pos, self.plate_rot = self.site_pose("plate")
@@ -137,75 +132,3 @@ class PlateSimulation(ArmSimulation):
         pressing = contacts[..., 0].sum(2).max(1)
         striking = -contacts[..., 3].min((1, 2))
         self.cracked[(pressing > CRACK_FORCE) | (striking > CRACK_SPEED)] = 1
-
-
-def _add_plate(spec: mujoco.MjSpec, mass: float) -> None:
-    plate = spec.worldbody.add_body(name="plate")
-    plate.add_freejoint(name="plate")
-    plate.add_site(name="plate", group=4)
-    radius, half = PLATE_RADIUS, PLATE_THICKNESS / 2
-    plate.add_geom(
-        name="plate",
-        type=mujoco.mjtGeom.mjGEOM_CYLINDER,
-        size=(radius, half, 0),
-        mass=mass,
-        friction=(0.3, 0, 0),
-        group=3,
-    )
-    dish = [
-        (0, -half),
-        (radius - 0.003, -half),
-        (radius, 0),
-        (radius - 0.002, half),
-        (0.066, half),
-        (0.056, -0.002),
-        (0, -0.002),
-    ]
-    scene.add_turned_shape(spec, plate, dish, "china")
-    for side in (1, -1):
-        band = [(0.087, side * (half + 2e-4)), (0.079, side * (half + 2e-4))]
-        scene.add_turned_shape(spec, plate, band[::side], "blue glaze")
-    fields = mujoco.mjtConDataField
-    force_and_velocity = 1 << int(fields.mjCONDATA_FORCE) | 1 << int(fields.mjCONDATA_LINVEL)
-    strongest_first = 2
-    for other in ("rack", "world"):
-        spec.add_sensor(
-            type=mujoco.mjtSensor.mjSENS_CONTACT,
-            objtype=mujoco.mjtObj.mjOBJ_BODY,
-            objname="plate",
-            reftype=mujoco.mjtObj.mjOBJ_BODY,
-            refname=other,
-            intprm=(force_and_velocity, strongest_first, _CONTACTS_WATCHED),
-        )
-
-
-def _add_rack(spec: mujoco.MjSpec, lift: float) -> None:
-    """Two rails with a row of pegs on each. Slots run along the rack's x axis."""
-    rack = spec.worldbody.add_body(name="rack", mocap=True, pos=(*RACK_CENTRE, lift))
-    rack.add_site(name="seat", pos=(0, 0, SEAT_HEIGHT), group=4)
-    pegs = (np.arange(SLOT_COUNT + 1) - SLOT_COUNT / 2) * SLOT_PITCH
-    end = pegs[-1] + 0.02
-    rod = {"type": mujoco.mjtGeom.mjGEOM_CAPSULE, "friction": (0.3, 0, 0)}
-    for x in (-RAIL_OFFSET, RAIL_OFFSET):
-        rack.add_geom(
-            **rod,
-            size=(RAIL_RADIUS, 0, 0),
-            fromto=(x, -end, RAIL_HEIGHT, x, end, RAIL_HEIGHT),
-            material="wood",
-        )
-        for y in pegs:
-            material = "target" if abs(y) < SLOT_PITCH else "wood"
-            rack.add_geom(
-                **rod,
-                size=(PEG_RADIUS, 0, 0),
-                fromto=(x, y, RAIL_HEIGHT, x, y, PEG_HEIGHT),
-                material=material,
-            )
-    half_height = (RAIL_HEIGHT + RAIL_RADIUS + lift) / 2
-    for y in (-end, end):
-        rack.add_geom(
-            type=mujoco.mjtGeom.mjGEOM_BOX,
-            size=(0.08, 0.009, half_height),
-            pos=(0, y, half_height - lift),
-            material="wood",
-        )

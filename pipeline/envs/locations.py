@@ -1,32 +1,30 @@
 """Where demo files are found and put when the user names none."""
 
+import re
 from itertools import count
 from pathlib import Path
 
 from pipeline.common.errors import InputError
 from pipeline.data.task import Task
-
-_SHIPPED = {
-    name: Path(__file__).resolve().parents[2] / "demos" / f"{name}.hdf5"
-    for name in ("plate", "pour", "fetch_push", "fetch_pick")
-}
+from pipeline.envs.registry import entry_for, is_registered_demo_file, load_entry
 
 
 def demos_to_read(given: Path | None, task: Task) -> Path:
     if given and given != Path("shipped"):
         return given
     if task.cameras:
-        raise InputError("the shipped demos have no pictures: make some with stage=record task.cameras=true")
-    if task.name not in _SHIPPED:
+        raise InputError("the shipped demos have no images: make some with stage=record task.cameras=true")
+    if not (shipped := load_entry(task).demos):
         raise InputError(f"no demos are shipped for {task.id}: give demos=<file>")
-    return _SHIPPED[task.name]
+    return shipped
 
 
 def demos_to_write(given: Path | None, task: Task) -> Path:
     """The given path, or else one under demos/ that is not taken."""
     if given is None:
-        stem = task.name if task.name in _SHIPPED else task.id.replace(":", "_").replace("/", "_")
+        entry = entry_for(task)
+        stem = entry.demos.stem if entry.demos else re.sub("[:/]", "_", task.id)
         return next(path for number in count(1) if not (path := Path(f"demos/{stem}_{number}.hdf5")).exists())
-    if given.resolve() in _SHIPPED.values() and given.exists():
+    if is_registered_demo_file(given) and given.exists():
         raise InputError(f"{given} is shipped with the project and is never changed: choose another demos=")
     return given

@@ -1,6 +1,5 @@
-"""Pour a cup of particles into a mug, and bring the cup upright again."""
+"""The pour task's starts, observations and outcomes."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -9,33 +8,28 @@ import numpy as np
 
 from pipeline.common.arrays import Array, Obs
 from pipeline.envs import scene
-from pipeline.envs.arm import SUCCESS, ArmSimulation, draw_spot, first_that_holds, quaternion
+from pipeline.envs.arm import SUCCESS, ArmSimulation, draw_spot, first_that_holds
 from pipeline.envs.cameras import Camera
+from pipeline.envs.tasks.pour.scene import (
+    CUP,
+    FLOOR,
+    HAND_FROM_CUP,
+    MUG,
+    MUG_CENTRE,
+    MUG_HALF_AREA,
+    PARTICLE_COUNT,
+    PARTICLE_RADIUS,
+    VARIANT_MUG,
+    VARIANT_PARTICLE_COUNT,
+    WALL,
+    Vessel,
+    add_cup,
+    add_mug,
+    add_particles,
+)
 
-
-@dataclass(frozen=True)
-class Vessel:
-    """An open vessel in metres and kilograms. Its origin is the middle of its inner floor."""
-
-    radius: float  # To the inner corners of the wall.
-    depth: float
-    mass: float
-
-
-CUP = Vessel(radius=0.033, depth=0.075, mass=0.08)
-MUG = Vessel(radius=0.04, depth=0.085, mass=0.25)
-VARIANT_MUG = replace(MUG, depth=MUG.depth + 0.03)
-WALL, FLOOR = 0.005, 0.01  # Thicknesses.
-MUG_CENTRE, MUG_HALF_AREA = np.array([0.46, 0.0]), np.array([0.075, 0.2])
-
-PARTICLE_COUNT, VARIANT_PARTICLE_COUNT = 16, 24
-PARTICLE_RADIUS, PARTICLE_MASS = 0.008, 0.003
 REQUIRED_SHARE = 0.9
 UPRIGHT = np.cos(np.radians(15))
-
-_WALL_PANELS = 8
-_CUP_GRASP_HEIGHT = 0.035
-_HAND_FROM_CUP = np.array([[0, 0, -1.0], [-1, 0, 0], [0, 1, 0]])
 
 
 class PourSimulation(ArmSimulation):
@@ -45,7 +39,7 @@ class PourSimulation(ArmSimulation):
     action_size = 6
     home_joints = np.array([-0.23, 0.53, -0.29, -2.0, 1.22, -0.37, 0.5])
     start_centre = np.array([0.55, 0, 0.26])
-    start_rotation = _HAND_FROM_CUP.T
+    start_rotation = HAND_FROM_CUP.T
     cameras: ClassVar = {
         "front_image": Camera((0.46, 0.6, 0.6), (0.46, 0, 0.1), (0, 0, 1), 45),
         "wrist_image": Camera((-0.16, 0, -0.05), (0.1, 0.03, 0), (0, 0, 1), 70, on_hand=True),
@@ -59,9 +53,9 @@ class PourSimulation(ArmSimulation):
         spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND.value  # Faster at this size.
         scene.fix_fingers(spec, CUP.radius + WALL)
-        _add_cup(spec)
-        _add_mug(spec, self.mug)
-        _add_particles(spec, self.particle_count)
+        add_cup(spec)
+        add_mug(spec, self.mug)
+        add_particles(spec, self.particle_count)
         super().__init__(spec, count, threads)
         self.cup_pos, self.cup_rot = self.site_pose("cup")
         self.mug_pos, self.mug_rot = self.site_pose("mug")
@@ -126,76 +120,3 @@ class PourSimulation(ArmSimulation):
             & (height < vessel.depth)
         )
         return inside
-
-
-def _add_cup(spec: mujoco.MjSpec) -> None:
-    hand = spec.site("hand")
-    mount = spec.body(scene.HAND_BODY).add_frame(pos=hand.pos, quat=hand.quat)
-    cup = mount.add_body(
-        name="cup", pos=(_CUP_GRASP_HEIGHT, 0, 0), quat=quaternion(_HAND_FROM_CUP), gravcomp=1
-    )
-    _shape_vessel(spec, cup, CUP, "glass")
-
-
-def _add_mug(spec: mujoco.MjSpec, vessel: Vessel) -> None:
-    mug = spec.worldbody.add_body(name="mug", pos=(*MUG_CENTRE, FLOOR))
-    mug.add_freejoint(name="mug")
-    _shape_vessel(spec, mug, vessel, "blue glaze")
-    angle = np.linspace(-np.pi / 2, np.pi / 2, 7)
-    handle = np.c_[
-        np.zeros(7), vessel.radius + WALL + 0.028 * np.cos(angle), vessel.depth / 2 + 0.028 * np.sin(angle)
-    ]
-    for ends in np.c_[handle[:-1], handle[1:]]:
-        mug.add_geom(
-            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
-            fromto=ends,
-            size=(0.005, 0, 0),
-            mass=0.002,
-            material="blue glaze",
-        )
-
-
-def _add_particles(spec: mujoco.MjSpec, count: int) -> None:
-    """Slippery spheres. Spin cannot matter to them, so each is free along three axes only."""
-    for _ in range(count):
-        particle = spec.worldbody.add_body()
-        for axis in np.eye(3):
-            particle.add_joint(type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis, damping=PARTICLE_MASS)
-        particle.add_geom(
-            size=(PARTICLE_RADIUS, 0, 0), mass=PARTICLE_MASS, condim=1, priority=1, material="sweets"
-        )
-
-
-def _shape_vessel(spec: mujoco.MjSpec, body: mujoco.MjsBody, vessel: Vessel, material: str) -> None:
-    body.add_site(name=body.name, group=4)
-    outer = vessel.radius + WALL
-    body.add_geom(
-        group=3,
-        type=mujoco.mjtGeom.mjGEOM_CYLINDER,
-        size=(outer - 0.002, FLOOR / 2, 0),
-        pos=(0, 0, -FLOOR / 2),
-        mass=0.3 * vessel.mass,
-    )
-    half_angle = np.pi / _WALL_PANELS
-    middle = vessel.radius * np.cos(half_angle) + WALL / 2
-    for angle in 2 * half_angle * np.arange(_WALL_PANELS):
-        body.add_geom(
-            group=3,
-            type=mujoco.mjtGeom.mjGEOM_BOX,
-            size=(WALL / 2, outer * np.sin(half_angle), vessel.depth / 2),
-            pos=(middle * np.cos(angle), middle * np.sin(angle), vessel.depth / 2),
-            quat=(np.cos(angle / 2), 0, 0, np.sin(angle / 2)),
-            mass=0.7 * vessel.mass / _WALL_PANELS,
-        )
-    inner, rim = vessel.radius - 0.001, vessel.depth
-    profile = [
-        (0, -FLOOR),
-        (outer - 0.004, -FLOOR),
-        (outer - 0.001, -0.006),
-        (outer - 0.001, rim - 0.001),
-        (inner + 0.002, rim),
-        (inner, rim - 0.001),
-        (inner, 0),
-        (0, 0),
-    ]
-    scene.add_turned_shape(spec, body, profile, material)
