@@ -21,7 +21,7 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import build
 from pipeline.data.run_folder import RunFolder, new_run_name
 from pipeline.data.task import TaskChoice
-from pipeline.stages.demo_input import load_demos
+from pipeline.training.demo_input import load_demos
 
 SEEDED = settings(
     max_examples=60,

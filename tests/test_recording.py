@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -17,7 +18,8 @@ import pytest
 
 from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
-from pipeline.data.hdf5 import read_demos, side_folder
+from pipeline.data.files import written_aside
+from pipeline.data.hdf5 import read_demos, side_folder, write_demos
 from pipeline.data.recording import Recording
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import Task, TaskRecord
@@ -86,6 +88,72 @@ def test_undo_takes_back_only_what_this_recording_added(path):
         assert (recording.kept, recording.failed, recording.seeds) == (1, 0, {1})
         recording.add(episode(4))
     assert seeds_in(path) == [1, 4]
+
+
+def test_an_undo_can_be_taken_back_until_the_recording_ends(path):
+    with Recording(path, RECORD) as recording:
+        for seed in (1, 2, 3):
+            recording.add(episode(seed))
+        recording.undo(), recording.undo(), recording.add(episode(4))
+        assert seeds_in(path) == [1, 4]
+        assert recording.redo() == (2, True) and recording.kept == 3
+    assert seeds_in(path) == [1, 2, 4] and not side_folder(path).exists() and recording.redo() is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_file_is_moved_or_removed_while_it_is_open(path, monkeypatch):
+    """Windows refuses that."""
+    record = replace(RECORD, spaces=Spaces({"top": (16, 16, 3)}, (-1.0,), (1.0,), images=("top",)))
+    filmed = replace(episode(1), obs={"top": np.zeros((21, 16, 16, 3), np.uint8)})
+
+    def guarded(act):
+        def checked(*names):
+            assert not {link.resolve() for link in Path("/proc/self/fd").iterdir()} & set(map(Path, names))
+            act(*names)
+
+        return checked
+
+    for name in ("unlink", "rename", "replace"):
+        monkeypatch.setattr(os, name, guarded(getattr(os, name)))
+    with Recording(path, record) as recording:
+        recording.add(filmed), recording.add(filmed), recording.undo(), recording.redo(), recording.undo()
+        shutil.copytree(side_folder(path), path.parent / "left by a crash")
+    shutil.copytree(path.parent / "left by a crash", side_folder(path))
+    with Recording(path, record) as recording:
+        assert recording.kept == 1
+
+
+@posix_only
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664])
+def test_appending_keeps_the_files_permissions_and_gives_them_to_side_files(path, mode):
+    record(path, 1)
+    path.chmod(mode)
+    if os.geteuid() == 0:
+        os.chown(path, 1234, 4321)
+    before = path.stat()
+    with Recording(path, RECORD) as recording:
+        recording.add(episode(2))
+        stats = [side.stat() for side in side_folder(path).iterdir()]
+    with written_aside(path) as scratch:
+        assert scratch.stat().st_mode & 0o077 == 0
+        stats.append(path.stat())
+    found = [(each.st_mode, each.st_uid, each.st_gid) for each in (*stats, path.stat())]
+    assert found == [(before.st_mode, before.st_uid, before.st_gid)] * 3
+
+
+def test_side_files_are_never_adopted_by_another_file_of_that_name(path, tmp_path):
+    with Recording(path, RECORD) as recording:
+        recording.add(episode(1))
+        shutil.copytree(side_folder(path), tmp_path / "left by a crash")
+    path.unlink()
+    (tmp_path / "left by a crash").rename(side_folder(path))
+    for write in (lambda: write_demos(path, RECORD, [episode(2)]), lambda: record(path, 2)):
+        with pytest.raises(InputError, match="unmerged episodes of an earlier"):
+            write()
+    write_demos(tmp_path / "other", RECORD, [episode(2)])
+    (tmp_path / "other").rename(path)
+    with pytest.raises(InputError, match="unmerged episodes of an earlier"):
+        read_demos(path)
 
 
 def test_a_save_leaves_every_earlier_file_alone(path):

@@ -16,7 +16,7 @@ class Episode:
     """T actions, and the T + 1 observations around them. Some tools do not store the last one."""
 
     obs: Obs
-    """Pictures from a file are `Frames`."""
+    """Images from a file are `Frames`."""
     actions: Array
     """As passed to the environment's `step`."""
     rewards: Array
@@ -68,6 +68,18 @@ class Episode:
             return f"return {self.rewards.sum():.1f}"
         return "success" if self.success else self.outcome or "unfinished"
 
+    @property
+    def kept_despite(self) -> str | None:
+        """The task's cause of failure, if the episode was labelled a success all the same."""
+        return self.outcome if self.success and self.outcome != "success" else None
+
+    @property
+    def label(self) -> str:
+        """How a demo file files it: "kept", "kept, but cracked" or "failed: cracked"."""
+        if self.success is False:
+            return f"failed: {self.outcome}" if self.outcome else "failed"
+        return f"kept, but {self.kept_despite}" if self.kept_despite else "kept"
+
     def fault(self, spaces: Spaces) -> str | None:
         """In words, why nothing could learn from this episode in these spaces."""
         steps = len(self)
@@ -94,8 +106,8 @@ class Episode:
                 values.dtype.kind == "f" and not np.isfinite(values).all()
             ):
                 return f"has values in {name} that are not finite numbers"
-        if pictures := [key for key in spaces.images if self.obs[key].dtype != np.uint8]:
-            return f"has pictures in {pictures[0]!r} that are not bytes"
+        if images := [key for key in spaces.images if self.obs[key].dtype != np.uint8]:
+            return f"has images in {images[0]!r} that are not bytes"
         if spaces.choices and not spaces.to_unit(self.actions).any(1).all():
             return f"has actions that are not among the task's {spaces.choices} choices"
         return None

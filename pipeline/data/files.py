@@ -3,9 +3,10 @@
 import glob
 import os
 import shutil
+import stat
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
@@ -15,7 +16,7 @@ from pipeline.common.errors import InputError
 
 Container = Literal["hdf5", "zip"]
 MOST_ARRAY_BYTES = 2**31
-"""Of any one array that is read whole. Pictures are not."""
+"""Of any one array that is read whole. Images are not."""
 
 
 def container(path: Path) -> Container:
@@ -58,19 +59,25 @@ def damage_named(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def written_aside(path: Path) -> Iterator[Path]:
+def written_aside(path: Path, like: Path | None = None) -> Iterator[Path]:
     """Yield a scratch path that replaces `path`, whole and synced, if the block succeeds.
 
-    The block may make it a folder, if `path` is new.
+    It gets the permissions of the file `like`, or else of the file that it replaces. With neither, the
+    block may make it a folder.
     """
+    like = like or (path if path.is_file() else None)
     made = [parent for parent in path.parents if not parent.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
+        if like:
+            scratch.touch(0o600)  # Whoever opened it now could go on reading after a later chmod.
         yield scratch
         for written in filter(Path.is_file, (scratch, *scratch.rglob("*"))):
             with written.open("rb+") as file:
                 os.fsync(file.fileno())
+        if like:
+            _copy_permissions(like, scratch)
         scratch.replace(path)
         sync_folder(path.parent)
     except BaseException:
@@ -79,6 +86,24 @@ def written_aside(path: Path) -> Iterator[Path]:
             for parent in made:
                 parent.rmdir()
         raise
+
+
+def private_among(paths: Iterable[Path]) -> Path | None:
+    """The first file that not every user may read. What is made from it should be as private."""
+    return next((path for path in paths if path.is_file() and not path.stat().st_mode & stat.S_IROTH), None)
+
+
+def _copy_permissions(model: Path, path: Path) -> None:
+    wanted = model.stat()
+    if sys.platform != "win32":
+        for owner, group in ((-1, wanted.st_gid), (wanted.st_uid, -1)):
+            with suppress(OSError):  # Only root may give a file away, and only a member may give it a group.
+                os.chown(path, owner, group)
+    with suppress(OSError):  # Some file systems have no permissions.
+        shutil.copystat(model, path)  # Unlike copymode, this takes access control lists along.
+        os.utime(path)
+        if path.stat().st_gid != wanted.st_gid:
+            path.chmod(stat.S_IMODE(wanted.st_mode) & ~stat.S_IRWXG | (wanted.st_mode & stat.S_IRWXO) << 3)
 
 
 def remove_scratch(path: Path) -> None:

@@ -8,7 +8,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
-from pipeline.data.files import container, damage_named, written_aside
+from pipeline.data.files import container, damage_named, require_real, written_aside
 from pipeline.data.frames import blocks, first_rows, is_image, joined
 from pipeline.data.guarded_hdf5 import open_hdf5, read_array, writing_hdf5
 from pipeline.data.task import TaskRecord
@@ -27,12 +27,15 @@ from pipeline.data.task import TaskRecord
 FORMAT_VERSION = 2
 _GYM_ENV_TYPE = 2  # robomimic's number for a Gym environment.
 _EPISODE_ID = "id"  # An attribute that tells whether a side file's episode is in the main file already.
+_FILE_ID, _MAIN_ID = "id", "main_id"  # Attributes that tie side files to their own main file.
 
 
 @dataclass(frozen=True)
 class DemoFile:
     record: TaskRecord
     episodes: list[Episode]
+    packages: dict[str, str] = field(default_factory=dict)
+    """The versions under which it was recorded, if they are known."""
 
     @property
     def kept(self) -> list[Episode]:
@@ -40,9 +43,25 @@ class DemoFile:
         return [episode for episode in self.episodes if episode.success is not False]
 
 
-def write_demos(path: Path, record: TaskRecord, episodes: Iterable[Episode]) -> None:
-    """One episode at a time, so the file may be larger than memory."""
-    with _new_file(path, record) as (data, check):
+@dataclass(frozen=True)
+class _Provenance:
+    """What the attribute of this name holds beside a TaskRecord."""
+
+    packages: dict[str, str] = field(default_factory=dict)
+
+
+def write_demos(
+    path: Path,
+    record: TaskRecord,
+    episodes: Iterable[Episode],
+    packages: dict[str, str] | None = None,
+    like: Path | None = None,
+) -> None:
+    """One episode at a time, so the file may be larger than memory. It gets the permissions of `like`."""
+    if _side_files(path):
+        raise _strays(path)
+    with _new_file(path, record, packages, like) as (data, check):
+        data.file.attrs[_FILE_ID] = uuid.uuid4().hex
         for index, episode in enumerate(episodes):
             _write_episode(data.create_group(f"demo_{index}"), episode)
             check()
@@ -50,12 +69,15 @@ def write_demos(path: Path, record: TaskRecord, episodes: Iterable[Episode]) -> 
 
 def is_demo_file(path: Path) -> bool:
     """Whether it is in our format, and not in another tool's."""
+    if path.is_dir():
+        return False
+    require_real(path)
     with damage_named(path):
-        return not path.is_dir() and container(path) == "hdf5" and "format_version" in open_hdf5(path).attrs
+        return h5py.is_hdf5(path) and _is_ours(open_hdf5(path))
 
 
 def read_demos(path: Path) -> DemoFile:
-    """Load the file and its side files, all but their pictures."""
+    """Load the file and its side files, all but their images."""
     # Side files first: one that a merge removes meanwhile is in the main file by then.
     sides = {}
     for side in _side_files(path):
@@ -64,12 +86,16 @@ def read_demos(path: Path) -> DemoFile:
         except InputError:
             if side.exists():
                 raise
-    record, episodes = _read_file(path)
-    merged = {identity for identity, _ in episodes if identity}
-    for side, (side_record, added) in sides.items():
+    attrs, record, episodes = _read_file(path)
+    merged, file_id = {identity for identity, _ in episodes if identity}, attrs.get(_FILE_ID, "")
+    for side, (side_attrs, side_record, added) in sides.items():
+        if side_attrs.get(_MAIN_ID, file_id) != file_id:
+            raise _strays(path)
         record.require_match(side_record, side)
         episodes += [(identity, episode) for identity, episode in added if identity not in merged]
-    return DemoFile(record, [episode for _, episode in episodes])
+    with damage_named(path):
+        packages = TypeAdapter(_Provenance).validate_json(attrs["provenance"]).packages
+    return DemoFile(record, [episode for _, episode in episodes], packages)
 
 
 def read_record(path: Path) -> TaskRecord:
@@ -88,9 +114,14 @@ def new_side_files(path: Path) -> Iterator[Path]:
     return (side_folder(path) / f"{number:06}.hdf5" for number in itertools.count(last + 1))
 
 
-def write_side_file(side: Path, record: TaskRecord, episode: Episode) -> None:
-    """A side file is a demo file of one episode."""
-    with _new_file(side, record) as (data, _):
+def read_file_id(path: Path) -> str:
+    return str(open_hdf5(path).attrs.get(_FILE_ID, ""))
+
+
+def write_side_file(side: Path, main: Path, main_id: str, record: TaskRecord, episode: Episode) -> None:
+    """A side file is a demo file of one episode, and as private as its main file."""
+    with _new_file(side, record, like=main if main.exists() else None) as (data, _):
+        data.file.attrs[_MAIN_ID] = main_id
         _write_episode(data.create_group("demo_0"), episode)
         data["demo_0"].attrs[_EPISODE_ID] = uuid.uuid4().hex
 
@@ -119,13 +150,22 @@ def _side_files(path: Path) -> list[Path]:
     return sorted(found, key=lambda side: int(side.stem))
 
 
+def _strays(path: Path) -> InputError:
+    return InputError(
+        f"{side_folder(path)} holds unmerged episodes of an earlier {path.name}: "
+        "move that folder beside its own file or delete it, or use another name"
+    )
+
+
 @contextmanager
-def _new_file(path: Path, record: TaskRecord) -> Iterator[tuple[h5py.Group, Callable[[], None]]]:
+def _new_file(
+    path: Path, record: TaskRecord, packages: dict[str, str] | None = None, like: Path | None = None
+) -> Iterator[tuple[h5py.Group, Callable[[], None]]]:
     task = record.task
     env_kwargs = task.kwargs | {name: True for name in ("variant", "cameras") if getattr(task, name)}
-    with _replacing(path, afresh=True) as (file, check):
+    with _replacing(path, afresh=True, like=like) as (file, check):
         file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["provenance"] = json.dumps({"packages": _package_versions(), **asdict(record)})
+        file.attrs["provenance"] = json.dumps({"packages": packages or package_versions(), **asdict(record)})
         data = file.create_group("data")
         data.attrs["env_args"] = json.dumps(
             {"env_name": task.id, "type": _GYM_ENV_TYPE, "env_kwargs": env_kwargs}
@@ -134,9 +174,11 @@ def _new_file(path: Path, record: TaskRecord) -> Iterator[tuple[h5py.Group, Call
 
 
 @contextmanager
-def _replacing(path: Path, afresh: bool) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
+def _replacing(
+    path: Path, afresh: bool, like: Path | None = None
+) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
     """Yield a file to fill, which then gets its totals and masks and replaces `path`."""
-    with written_aside(path) as scratch:
+    with written_aside(path, like) as scratch:
         if not afresh:
             shutil.copyfile(path, scratch)
         with writing_hdf5(scratch) as (file, check):
@@ -154,7 +196,7 @@ def _replacing(path: Path, afresh: bool) -> Iterator[tuple[h5py.File, Callable[[
 
 
 @functools.cache
-def _package_versions() -> dict[str, str]:
+def package_versions() -> dict[str, str]:
     return {name: version(name) for name in ("mujoco", "gymnasium", "gymnasium-robotics", "h5py")}
 
 
@@ -162,9 +204,14 @@ def _demo_number(name: str) -> int:
     return int(name.removeprefix("demo_"))
 
 
+def _is_ours(file: h5py.File) -> bool:
+    """Isaac Lab's files have a `format_version` too."""
+    return "format_version" in file.attrs and "provenance" in file.attrs
+
+
 def _open_ours(path: Path) -> tuple[h5py.File, TaskRecord]:
     with damage_named(path):
-        if container(path) != "hdf5" or "format_version" not in (file := open_hdf5(path)).attrs:
+        if container(path) != "hdf5" or not _is_ours(file := open_hdf5(path)):
             raise InputError(f"{path} is a file of another tool: convert it with stage=import source=<file>")
         if (found := int(file.attrs["format_version"])) > FORMAT_VERSION:
             raise InputError(f"{path} has format version {found}, newer than this program's {FORMAT_VERSION}")
@@ -175,8 +222,8 @@ def _open_ours(path: Path) -> tuple[h5py.File, TaskRecord]:
     return file, record
 
 
-def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]]:
-    """The episodes in order, each with its id if it has one."""
+def _read_file(path: Path) -> tuple[dict[str, str], TaskRecord, list[tuple[str | None, Episode]]]:
+    """Its attributes, its record, and its episodes in order, each with its id if it has one."""
     with damage_named(path):
         file, record = _open_ours(path)
         episodes = []
@@ -186,7 +233,7 @@ def _read_file(path: Path) -> tuple[TaskRecord, list[tuple[str | None, Episode]]
             if fault := episode.fault(record.spaces):
                 raise InputError(f"{path}: {name} {fault}")
             episodes.append((group.attrs.get(_EPISODE_ID), episode))
-    return record, episodes
+        return {name: str(value) for name, value in file.attrs.items()}, record, episodes
 
 
 def _write_episode(group: h5py.Group, episode: Episode) -> None:
@@ -203,7 +250,7 @@ def _write_episode(group: h5py.Group, episode: Episode) -> None:
     for key, values in episode.obs.items():
         arrays[f"obs/{key}"] = first_rows(values, len(episode))
         if episode.final_seen and is_image(values.shape[1:], values.dtype):
-            arrays[f"final_obs/{key}"] = values[-1:]  # So that no picture is stored twice.
+            arrays[f"final_obs/{key}"] = values[-1:]  # So that no image is stored twice.
         elif episode.final_seen:
             arrays[f"next_obs/{key}"] = values[1:]
     arrays |= {
@@ -218,11 +265,11 @@ def _write_episode(group: h5py.Group, episode: Episode) -> None:
     for name, values in arrays.items():
         # With a checksum, damage is noticed instead of learned from.
         if values is not None and is_image(values.shape[1:], values.dtype):
-            pictures = group.create_dataset(
+            images = group.create_dataset(
                 name, values.shape, np.uint8, chunks=(1, *values.shape[1:]), fletcher32=True
             )
             for rows in blocks(values):
-                pictures[rows] = values[rows]
+                images[rows] = values[rows]
         elif values is not None:
             group.create_dataset(
                 name, data=values, fletcher32=True, compression="gzip" if name == "states" else None

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
@@ -16,6 +16,13 @@ from pipeline.data import hdf5
 from pipeline.data.episode import Episode
 from pipeline.data.files import container, remove_scratch, sync_folder
 from pipeline.data.task import TaskRecord
+
+_UNDONE = ".undone"  # Readers pass over a side file with this suffix.
+
+
+class Label(NamedTuple):
+    seed: int | None
+    success: bool | None
 
 
 class Recording:
@@ -28,9 +35,10 @@ class Recording:
         self.path = path
         self._real_path = path.resolve()  # Two names for one file share its lock, and a link stays a link.
         self._record = record
-        self._labels: list[tuple[int | None, bool | None]] = []
-        """The seed and success of every episode in the file."""
+        self._labels: list[Label] = []
+        """Of every episode in the file."""
         self._added: list[Path] = []
+        self._undone: list[tuple[Path, Label]] = []
 
     @property
     def kept(self) -> int:
@@ -54,6 +62,7 @@ class Recording:
     def __exit__(self, *_: object) -> None:
         with _uninterrupted(), self._lock:
             self._added.clear()
+            self._undone.clear()
             self._merge()
 
     def add(self, episode: Episode) -> None:
@@ -62,23 +71,35 @@ class Recording:
             raise InputError(f"the episode was not saved: it {fault}")
         side = next(self._new_side_files)
         with _uninterrupted(), _explained(f"the episode was not saved in {self.path}"):
-            hdf5.write_side_file(side, self._record, episode)
+            hdf5.write_side_file(side, self._real_path, self._file_id, self._record, episode)
             sync_folder(self._real_path.parent)  # The side folder may be new.
             self._added.append(side)
-            self._labels.append((episode.seed, episode.success))
+            self._labels.append(Label(episode.seed, episode.success))
 
-    def undo(self) -> Episode | None:
-        """Remove and return the last episode added. Those of earlier recordings stay."""
+    def undo(self) -> Label | None:
+        """Remove the last episode added, and say which it was. Those of earlier recordings stay."""
         if not self._added:
             return None
         with _uninterrupted(), _explained(f"the episode was not removed from {self.path}"):
             side = self._added[-1]
-            (episode,) = hdf5.read_demos(side).episodes
-            side.unlink()
+            side.rename(side.with_suffix(_UNDONE))
             sync_folder(side.parent)
-            self._added.pop()
-            self._labels.pop()
-        return episode
+            label = self._labels.pop()
+            self._undone.append((self._added.pop(), label))
+        return label
+
+    def redo(self) -> Label | None:
+        """Put the last undone episode back in its place. This is possible until the recording ends."""
+        if not self._undone:
+            return None
+        with _uninterrupted(), _explained(f"the episode was not put back in {self.path}"):
+            side, label = self._undone[-1]
+            side.with_suffix(_UNDONE).rename(side)
+            sync_folder(side.parent)
+            self._undone.pop()
+            self._added.append(side)
+            self._labels.append(label)
+        return label
 
     def _open(self, stack: ExitStack) -> None:
         if self.path.exists():
@@ -95,11 +116,15 @@ class Recording:
             hdf5.write_demos(self._real_path, self._record, [])
         if not os.access(self.path, os.W_OK):
             raise InputError(f"{self.path} is read-only: choose another demos=")
-        file = hdf5.read_demos(self.path)
-        self._record.require_same(file.record, self.path)
-        self._labels = [(episode.seed, episode.success) for episode in file.episodes]
+        self._labels, self._file_id = self._read_labels(), hdf5.read_file_id(self.path)
         self._merge()
         self._new_side_files = hdf5.new_side_files(self.path)
+
+    def _read_labels(self) -> list[Label]:
+        """Keeps no episode, since its images would hold open a file that Windows then cannot replace."""
+        file = hdf5.read_demos(self.path)
+        self._record.require_same(file.record, self.path)
+        return [Label(episode.seed, episode.success) for episode in file.episodes]
 
     def _merge(self) -> None:
         folder = hdf5.side_folder(self.path)
@@ -113,7 +138,7 @@ class Recording:
             )
             return
         with suppress(OSError):
-            for scratch in folder.glob(".*.partial"):
+            for scratch in (*folder.glob(".*.partial"), *folder.glob(f"*{_UNDONE}")):
                 scratch.unlink()
             folder.rmdir()
 

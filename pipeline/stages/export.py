@@ -17,7 +17,7 @@ from pipeline.data.hdf5 import write_demos
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import NO_TASK, Task, TaskChoice, TaskRecord
 from pipeline.envs.locations import demos_to_read
-from pipeline.stages.demo_input import load_demos
+from pipeline.training.demo_input import load_demos
 
 _LABELS = {"kept": (True, None), "failed": (False,), "all": (True, False, None)}
 

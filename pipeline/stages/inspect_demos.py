@@ -16,7 +16,7 @@ from pipeline.data.hdf5 import DemoFile, is_demo_file, read_demos, side_folder
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.envs.locations import demos_to_read
-from pipeline.stages.demo_input import load_demos
+from pipeline.training.demo_input import load_demos
 
 
 def run(folder: RunFolder, task: TaskChoice, demos: UserPath | None, obs_keys: list[str] | None) -> None:

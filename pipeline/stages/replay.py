@@ -12,7 +12,7 @@ from pipeline.envs.locations import demos_to_read
 from pipeline.envs.reenactment import drift, obstacle
 from pipeline.envs.rollout import NO_TIME_LIMIT
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.stages.demo_input import load_demos
+from pipeline.training.demo_input import load_demos
 from pipeline.viewer.launch import Viewer
 from pipeline.viewer.playback import Playback
 from pipeline.viewer.scene import Scene
