@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium
 
@@ -19,6 +19,8 @@ from pipeline.data.task import Task
 Env: TypeAlias = gymnasium.Env[Any, Any]
 Script: TypeAlias = Callable[[Obs], tuple[Array, Array]]
 """A feedback rule on a batch of observations: the actions, and the rows in which the job is over."""
+
+Colour: TypeAlias = tuple[float, float, float, float]
 
 SHIPPED_DEMOS = Path(__file__).resolve().parents[2] / "demos"
 _COMMON_FAILURES = {
@@ -41,6 +43,15 @@ def misled(script: Script, lie: Callable[[Obs], Obs]) -> Script:
     return lambda obs: script(obs | lie(obs))
 
 
+class Rod(NamedTuple):
+    """A capsule that is only drawn, in the world's frame."""
+
+    start: Array
+    end: Array
+    radius: float
+    colour: Colour
+
+
 @dataclass(frozen=True)
 class ViewHints:
     """What the viewer shows to a person who drives the task."""
@@ -52,6 +63,9 @@ class ViewHints:
     """The point that the camera looks at."""
     object_sites: tuple[str, ...] = ()
     """What else must stay in view."""
+    target_colour: Colour = (0.15, 0.85, 0.4, 1)
+    marks: Callable[[Any, Any], list[Rod]] = lambda model, data: []
+    """From an MjModel and an MjData with its poses computed: what to draw over the scene, such as a crack."""
 
 
 @dataclass(frozen=True, kw_only=True)

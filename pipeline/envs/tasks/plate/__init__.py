@@ -1,6 +1,7 @@
 """Stand a plate in the marked slot of a dish rack, without cracking it."""
 
 from pipeline.envs.registry import SHIPPED_DEMOS, TaskEntry, ViewHints, register_task
+from pipeline.envs.tasks.plate.crack import crack
 from pipeline.envs.tasks.plate.near_misses import NEAR_MISSES
 from pipeline.envs.tasks.plate.script import place_plate
 
@@ -22,6 +23,6 @@ register_task(
         demos=SHIPPED_DEMOS / "plate.hdf5",
         script=place_plate,
         near_misses=NEAR_MISSES,
-        view=ViewHints("plate", "seat", (0.5, 0, 0.23)),
+        view=ViewHints("plate", "seat", (0.5, 0, 0.23), marks=crack),
     )
 )

@@ -10,7 +10,7 @@ register_task(
         id="Pour-v0",
         simulation=f"{__name__}.simulation:PourSimulation",
         horizon=80,  # Over twice what the expert needs.
-        goal="Pour the cup into the mug, and bring the cup upright again.",
+        goal="Bring the cup's lip to the marker, tip it into the mug, and bring the cup upright again.",
         success="At the end, 90% or more of the particles lie in the mug, and both vessels are upright.",
         failures={
             "mug knocked over": "The mug leans by more than 15 degrees.",
@@ -21,6 +21,6 @@ register_task(
         demos=SHIPPED_DEMOS / "pour.hdf5",
         script=pour,
         near_misses=NEAR_MISSES,
-        view=ViewHints("cup", "mug", (0.5, 0, 0.17)),
+        view=ViewHints("lip", "pour from", (0.5, 0, 0.17), ("mug",)),
     )
 )

@@ -27,6 +27,8 @@ MUG_CENTRE, MUG_HALF_AREA = np.array([0.46, 0.0]), np.array([0.075, 0.2])
 PARTICLE_COUNT, VARIANT_PARTICLE_COUNT = 16, 24
 PARTICLE_RADIUS, PARTICLE_MASS = 0.008, 0.003
 
+# From the mug's mouth to the upright cup's lip. Tipping lowers the lip, and the particles fly on.
+_POUR_FROM = (0.031, 0, 0.118)
 _WALL_PANELS = 8
 _CUP_GRASP_HEIGHT = 0.035
 HAND_FROM_CUP = np.array([[0, 0, -1.0], [-1, 0, 0], [0, 1, 0]])
@@ -39,12 +41,14 @@ def add_cup(spec: mujoco.MjSpec) -> None:
         name="cup", pos=(_CUP_GRASP_HEIGHT, 0, 0), quat=quaternion(HAND_FROM_CUP), gravcomp=1
     )
     _shape_vessel(spec, cup, CUP, "glass")
+    cup.add_site(name="lip", pos=(-CUP.radius, 0, CUP.depth), group=4)
 
 
 def add_mug(spec: mujoco.MjSpec, vessel: Vessel) -> None:
     mug = spec.worldbody.add_body(name="mug", pos=(*MUG_CENTRE, FLOOR))
     mug.add_freejoint(name="mug")
     _shape_vessel(spec, mug, vessel, "blue glaze")
+    mug.add_site(name="pour from", pos=np.add(_POUR_FROM, (0, 0, vessel.depth)), group=4)
     angle = np.linspace(-np.pi / 2, np.pi / 2, 7)
     handle = np.c_[
         np.zeros(7), vessel.radius + WALL + 0.028 * np.cos(angle), vessel.depth / 2 + 0.028 * np.sin(angle)
