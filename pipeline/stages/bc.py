@@ -10,13 +10,13 @@ from pipeline.envs.scripted import Scripted
 from pipeline.learners.bc import CloningSettings
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.reports.report_settings import ReportSettings
+from pipeline.reports.summary import conclude, conclude_prediction, suggest
 from pipeline.stages.cloning import start_from
-from pipeline.stages.inputs import Device, load_saved, prepare_torch
 from pipeline.stages.lesson import load_lesson
 from pipeline.stages.reporting import Reporter, script_behind
-from pipeline.stages.summary import conclude, conclude_prediction, suggest
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.evaluation import evaluate
+from pipeline.training.inputs import Device, load_saved, prepare_torch
 from pipeline.training.prediction import prediction_errors, split_off_held_out
 
 

@@ -9,15 +9,15 @@ from pipeline.envs.registry import entry_for
 from pipeline.envs.scripted import Scripted
 from pipeline.nets.frozen import FrozenReward
 from pipeline.reports.report_settings import ReportSettings
+from pipeline.reports.summary import conclude, conclude_prediction
 from pipeline.reports.video import Shot, film
 from pipeline.rewards.base import RewardSettings
 from pipeline.rewards.saved import SavedRewardChoice
 from pipeline.rewards.task import TaskRewardChoice
-from pipeline.stages.inputs import load_saved
 from pipeline.stages.lesson import load_lesson
 from pipeline.stages.scoring import score_reward
-from pipeline.stages.summary import conclude, conclude_prediction
 from pipeline.training.evaluation import Evaluation, evaluate
+from pipeline.training.inputs import load_saved
 from pipeline.training.prediction import prediction_errors
 
 

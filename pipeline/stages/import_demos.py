@@ -11,7 +11,7 @@ from pipeline.data.hdf5 import write_demos
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import NO_TASK, TaskChoice
 from pipeline.envs.locations import demos_to_write
-from pipeline.stages.summary import suggest
+from pipeline.reports.summary import suggest
 from pipeline.training.demo_input import adopt, print_notes
 
 

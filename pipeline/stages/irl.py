@@ -16,20 +16,20 @@ from pipeline.learners.bc import CloningSettings
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.learners.sac import SacSettings
 from pipeline.reports.report_settings import ReportSettings
+from pipeline.reports.summary import suggest_watching
 from pipeline.rewards.base import RewardSettings, Situation
 from pipeline.rewards.curiosity import CuriositySettings
 from pipeline.rewards.gail import GailSettings
 from pipeline.rewards.saved import SavedRewardChoice
 from pipeline.rewards.task import TaskRewardChoice
 from pipeline.stages.cloning import start_from
-from pipeline.stages.inputs import Device, load_saved, prepare_torch, require_an_episode
 from pipeline.stages.lesson import load_lesson
 from pipeline.stages.practice import compare, practise, require_fit, require_terms_readable
 from pipeline.stages.reporting import Reporter, script_behind
-from pipeline.stages.summary import suggest_watching
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.course import Course, TrainingSettings
 from pipeline.training.evaluation import Player
+from pipeline.training.inputs import Device, load_saved, prepare_torch, require_an_episode
 
 
 def run(

@@ -21,8 +21,8 @@ from pipeline.data.trajectory import Trajectory
 from pipeline.envs.locations import demos_to_read
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.nets.eyes import Eyes, sense
-from pipeline.stages.inputs import OnTask, Saved, on_task
 from pipeline.training.demo_input import load_demos
+from pipeline.training.inputs import OnTask, Saved, on_task
 
 _PACE = 0.4  # Slow demos are sped up by a whole factor, to no less than this share of the horizon.
 _HORIZON_MARGIN = 1.25

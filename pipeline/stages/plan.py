@@ -15,7 +15,7 @@ from pipeline.learners.base import Method
 from pipeline.learners.planning import Model, Planner
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.nets.table import Table, TableDesign
-from pipeline.stages.summary import conclude
+from pipeline.reports.summary import conclude
 from pipeline.stages.tables import show_table
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.evaluation import evaluate

@@ -20,9 +20,9 @@ from pipeline.learners.tabular import TabularSettings
 from pipeline.nets.mlp import Actor, PolicyNet
 from pipeline.nets.q_network import QNet
 from pipeline.nets.table import Table
+from pipeline.reports.summary import conclude
 from pipeline.rewards.base import Reward
 from pipeline.rewards.curiosity import CuriositySettings
-from pipeline.stages.summary import conclude
 from pipeline.training.asynchronous import AsynchronousLoop
 from pipeline.training.course import Course, Loop
 from pipeline.training.evaluation import Evaluation, Player, evaluate

@@ -16,7 +16,7 @@ from pipeline.envs.locations import demos_to_write
 from pipeline.envs.rollout import NO_TIME_LIMIT, Policy, play
 from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.stages.summary import suggest
+from pipeline.reports.summary import suggest
 from pipeline.teleop.device import Device
 from pipeline.viewer.launch import Viewer
 from pipeline.viewer.scene import Scene
@@ -41,7 +41,7 @@ def run(
     if policy is None:
         probe = make(task.resolve(), 1)
     else:
-        from pipeline.stages.inputs import load_saved  # Only a policy waits for torch to load.
+        from pipeline.training.inputs import load_saved  # Only a policy waits for torch to load.
 
         saved = load_saved(task, policy)
         probe, trained = make(saved.probe.record.task, 1), saved.policy

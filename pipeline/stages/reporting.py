@@ -14,9 +14,9 @@ from pipeline.nets.frozen import FrozenReward
 from pipeline.nets.mlp import RewardNet
 from pipeline.reports.metrics import metrics_log
 from pipeline.reports.report_settings import ReportSettings
-from pipeline.stages.inputs import Saved
 from pipeline.stages.lesson import Lesson
 from pipeline.training.evaluation import Evaluation, evaluate, summarise
+from pipeline.training.inputs import Saved
 from pipeline.training.keeper import Keeper
 
 _DEMONSTRATOR_EPISODES = 20  # As many as fit in the report's time.

@@ -20,20 +20,20 @@ from pipeline.nets.eyes import sense
 from pipeline.nets.mlp import Actor, ActorDesign, PolicyNet
 from pipeline.nets.q_network import QNet
 from pipeline.reports.report_settings import ReportSettings
+from pipeline.reports.summary import suggest_watching
 from pipeline.rewards.base import Reward, RewardSettings
 from pipeline.rewards.constant import ConstantReward
 from pipeline.rewards.curiosity import CuriositySettings
 from pipeline.rewards.saved import SavedReward, SavedRewardChoice
 from pipeline.rewards.task import TaskRewardChoice
-from pipeline.stages.inputs import Device, Saved, load_saved, prepare_torch, require_an_episode
 from pipeline.stages.lesson import Lesson, load_lesson
 from pipeline.stages.practice import compare, practise, require_fit, require_terms_readable
 from pipeline.stages.reporting import Reporter
-from pipeline.stages.summary import suggest_watching
 from pipeline.stages.tables import learn_table, require_small_table
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.course import Course, TrainingSettings
 from pipeline.training.evaluation import Player
+from pipeline.training.inputs import Device, Saved, load_saved, prepare_torch, require_an_episode
 from pipeline.training.survey import survey
 
 

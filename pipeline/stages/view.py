@@ -9,10 +9,10 @@ from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.envs.task import TaskEnvs
 from pipeline.nets.frozen import FrozenReward
-from pipeline.stages.inputs import load_saved
-from pipeline.stages.summary import conclude
+from pipeline.reports.summary import conclude
 from pipeline.training.checkpoints import read_reward
 from pipeline.training.evaluation import summarise
+from pipeline.training.inputs import load_saved
 from pipeline.viewer.launch import Viewer
 from pipeline.viewer.scene import Scene
 from pipeline.viewer.watching import Watching
