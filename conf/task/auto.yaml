@@ -5,4 +5,5 @@ id: null
 variant: null # true: changed geometry and dynamics that no demo covers.
 cameras: null # true: two cameras stand in for all readings of the objects. For plate and pour.
 horizon: null # Steps in an episode. Unset: the task's own, lengthened to fit slow demos.
+processes: null # How many step the copies of a Gymnasium environment. Unset: several if it is slow.
 kwargs: {} # For gymnasium.make, as in +task.kwargs.g=9.81

@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from pipeline.common.console import console
 from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces
 
 Horizon: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
+Processes: TypeAlias = Annotated[int, Field(gt=0, le=256)]
+_NOT_FROM_FILES = BeforeValidator(lambda _: None)
 _OPEN_NAMES = "gym", "atari", "doom"  # Each stands for many environments.
 
 
@@ -26,6 +28,8 @@ class Task:
     kwargs: dict[str, Any] = field(default_factory=dict)
     """For `gymnasium.make`."""
     cameras: bool = False
+    processes: Annotated[int | None, _NOT_FROM_FILES] = field(default=None, compare=False)
+    """How many step a Gymnasium environment's copies. None: as many as help."""
 
     @property
     def is_function(self) -> bool:
@@ -53,6 +57,7 @@ class TaskChoice:
     horizon: Horizon | None
     kwargs: dict[str, Any]
     cameras: bool | None = None
+    processes: Processes | None = None
 
     def __post_init__(self) -> None:
         if self.name == "gym" and not self.id:
@@ -77,6 +82,7 @@ class TaskChoice:
             horizon=self.horizon or base.horizon,
             kwargs=base.kwargs | typed,
             cameras=base.cameras if self.cameras is None else self.cameras,
+            processes=self.processes,
         )
 
 

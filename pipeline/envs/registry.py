@@ -14,7 +14,7 @@ import gymnasium
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.errors import InputError
 from pipeline.data.episode import BLEW_UP
-from pipeline.data.task import Task
+from pipeline.data.task import Task, TaskChoice
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 Script: TypeAlias = Callable[[Obs], tuple[Array, Array]]
@@ -160,6 +160,12 @@ def task_of(env: str | Callable[..., Env]) -> Task:
     if env_id not in _functions:
         _register_function(env_id, env)
     return Task("gym", env_id)
+
+
+def choice_of(env: str | Callable[..., Env]) -> TaskChoice:
+    """The same as a choice, which leaves all else about the task to a demo file or policy."""
+    task = task_of(env)
+    return TaskChoice(task.name, task.id, None, None, {})
 
 
 def is_registered_demo_file(path: Path) -> bool:

@@ -9,14 +9,14 @@ import gymnasium
 import mujoco
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from pipeline.common.arrays import Obs
 from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces, named_parts
 from pipeline.data.task import NO_TASK, Task, TaskRecord
 from pipeline.envs.arm import ArmSimulation
-from pipeline.envs.gym_envs import make_env, time_limit
+from pipeline.envs.gym_envs import make_vector, time_limit
 from pipeline.envs.interface import ArmVectorEnv
 from pipeline.envs.registry import TaskEntry, load_entry
 from pipeline.envs.spaces import describe
@@ -47,7 +47,7 @@ class TaskEnvs:
 
 
 def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
-    """`count` copies of the task. Ours step on `threads` threads (0: one for each core)."""
+    """`count` copies of the task. They step on up to `threads` cores (0: all)."""
     mujoco.set_mju_user_warning(_log.warning)  # Or it leaves MUJOCO_LOG.TXT in the working folder.
     if task.id == NO_TASK.id:
         raise InputError(
@@ -74,7 +74,7 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
     if task.variant or task.cameras:
         setting = "variant" if task.variant else "cameras"
         raise InputError(f"{task.id} has no {setting}: task.{setting} is for plate and pour")
-    theirs = SyncVectorEnv([lambda: make_env(task, entry)] * count, autoreset_mode=AutoresetMode.DISABLED)
+    theirs = make_vector(task, entry, count, threads)
     horizon = time_limit(theirs.envs[0])
     record = TaskRecord(task, _spaces(task, theirs), None, theirs.metadata.get("render_fps"))
     if not horizon:
