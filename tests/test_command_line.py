@@ -80,7 +80,7 @@ def bad_files(tmp_path_factory, trained):
         ("tsk=pour", "did you mean task?"),
         ("learner.actorlr=1", "did you mean learner.actor_lr?"),
         ("+learner.speed=1", "there is no setting learner.speed"),
-        ("stage=bc learner.actor_lr=fast", "learner.actor_lr=fast: should be a valid number"),
+        ("learner.actor_lr=fast", "learner.actor_lr=fast: should be a valid number"),
         ("training.discount=1.5", "training.discount=1.5: should be less than 1"),
         ("cloning.lr=nan", "cloning.lr=nan"),
         ("episodes=0", "episodes=0"),
@@ -152,7 +152,7 @@ def test_the_default_stage_ends_with_a_table_and_a_command_that_works(command, t
 
 
 def test_a_sweep_gives_each_job_its_own_folder(command, tmp_path):
-    done = command("-m", "stage=bc", "task=plate,pour", *QUICK, "out=sweep")
+    done = command("-m", "stage=bc", "task=plate,pour", *QUICK[1:], "out=sweep")
     assert done.returncode == 0, done.stderr
     results = [json.loads((tmp_path / "sweep" / job / "result.json").read_text()) for job in "01"]
     assert ["share_in_mug" in result for result in results] == [False, True]

@@ -16,7 +16,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import pipeline
-from pipeline.cli.main import _setting_names, main
+from pipeline.cli.main import main
+from pipeline.cli.messages import setting_names
 from pipeline.common.errors import InputError
 from pipeline.common.settings import build
 from pipeline.data.run_folder import RunFolder, new_run_name
@@ -118,14 +119,8 @@ def test_demo_files_that_lie(attempt, tmp_path, data, stage):
     (tmp_path / "demos.hdf5").write_bytes((TESTS / "formats/demos-2.hdf5").read_bytes())
     with h5py.File("demos.hdf5", "r+") as file:
         file.attrs["provenance"] = altered(file.attrs["provenance"], data)
-    attempt(
-        f"stage={stage}",
-        "demos=demos.hdf5",
-        "cloning.updates=1",
-        "episodes=1",
-        "task.horizon=3",
-        "report.enabled=false",
-    )
+    quick = ("cloning.updates=1", "episodes=1", "report.enabled=false") if stage == "bc" else ()
+    attempt(f"stage={stage}", "demos=demos.hdf5", "task.horizon=3", *quick)
 
 
 def test_a_pickled_payload_is_refused_without_running(tmp_path):
@@ -153,7 +148,7 @@ def test_wild_settings(base, tmp_path, monkeypatch, data):
     monkeypatch.setenv("HYDRA_FULL_ERROR", "0")
     words = [*base.split(), "steps=12", "task.horizon=3", "episodes=1", "report.enabled=false"]
     words += [f"demos='{TESTS}/formats/demos-2.hdf5'"] * ("irl" in base)
-    name = data.draw(st.sampled_from([name for name in _setting_names(compose(words)) if name != "steps"]))
+    name = data.draw(st.sampled_from([name for name in setting_names(compose(words)) if name != "steps"]))
     odd = (
         "",
         "0",

@@ -7,12 +7,14 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import foreign_files
 import pytest
 from conftest import compose, result
 
+from pipeline.cli.command import Command
 from pipeline.cli.main import CONF, main
 from pipeline.cli.sweeps import sweep
 from pipeline.viewer.activity import Inputs
@@ -56,6 +58,11 @@ def workshop(run_stage, tmp_path_factory):
     return folder
 
 
+@cache
+def uses(stage, name):
+    return Command.parse([]).compose([stage]).uses(name)
+
+
 def shrunk(words):
     if "--help" in words or any(word.startswith("resume=") for word in words):
         return words
@@ -66,6 +73,8 @@ def shrunk(words):
         small["reward.hardening.updates"] = 2
     if "task=door" in words or "task=atari" in words or "task=doom" in words or "demos=taught.hdf5" in words:
         small["task.horizon"] = 20
+    stage = next((word for word in words if word.startswith("stage=")), "stage=all")
+    small = {name: value for name, value in small.items() if uses(stage, name)}
     return [word for word in words if word.partition("=")[0] not in small] + [
         f"{name}={value}" for name, value in small.items()
     ]

@@ -26,11 +26,13 @@ import os, signal, time
 from pathlib import Path
 from pipeline.common.errors import InputError
 
-def run(folder, task, demos: None, obs_keys: None, act: str, seed: int):
+def run(folder, act: str, seed: int):
     if act == "refuse":
         raise InputError("=1+1 is no file")
     folder.open()
     (folder.path / "pid").write_text(str(os.getpid()))
+    if act == "stdin" and not os.path.samestat(os.fstat(0), os.stat(os.devnull)):
+        raise ValueError("standard input is still the pipe")
     if act == "raise":
         raise ValueError("two\\nlines")
     if act == "die":
@@ -42,7 +44,7 @@ def run(folder, task, demos: None, obs_keys: None, act: str, seed: int):
     figures = {"success_rate": (5 + seed) / 10, "episodes": 10, "mean_return": -1.0 - seed}
     folder.write_result(figures | {"cores": os.environ["LOKY_MAX_CPU_COUNT"]})
 """
-PROBING = "-m", "stage=inspect", "stage._target_=probe.run", "+stage.seed=${seed}", "out=sweep"
+PROBING = "-m", "--config-dir", ".", "stage=probe", "out=sweep"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
@@ -50,12 +52,14 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def start(tmp_path):
     """Start a sweep of the probe, in a process group of its own as at a terminal."""
     (tmp_path / "probe.py").write_text(PROBE)
+    (tmp_path / "stage").mkdir()
+    (tmp_path / "stage/probe.yaml").write_text("_target_: probe.run\nseed: ${seed}\n")
     started = []
 
-    def run(*arguments, **environment):
+    def run(*arguments, probing=PROBING, **environment):
         started.append(
             subprocess.Popen(
-                [sys.executable, "-m", "pipeline", *PROBING, *arguments],
+                [sys.executable, "-m", "pipeline", *probing, *arguments],
                 cwd=tmp_path,
                 env={name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"}
                 | environment,
@@ -141,7 +145,7 @@ def test_failed_jobs_are_named_and_the_others_are_summed_up(start, tmp_path):
 @linux_only
 @pytest.mark.parametrize("how", ["ctrl-c", "terminate"])
 def test_jobs_run_side_by_side_and_stopping_leaves_what_finished(how, start, tmp_path):
-    sweep = start("+stage.act=fine,wait,wait,wait", "jobs=2", LOKY_MAX_CPU_COUNT="2")
+    sweep = start("+stage.act=stdin,wait,wait,wait", "jobs=2", LOKY_MAX_CPU_COUNT="2")
     pids = [pid_of(tmp_path / "sweep" / job) for job in "12"]
     assert all(map(alive, pids))
     if how == "ctrl-c":
@@ -182,10 +186,18 @@ def refusal(tmp_path, monkeypatch):
     ("arguments", "cause"),
     [
         ("-m task=plate,spoon", "there is no task=spoon"),
-        ("-m stage=inspect demos=no.hdf5 seed=0,1 out=a/b", "error: no.hdf5 does not exist"),
+        ("-m stage=inspect demos=no.hdf5,no.hdf5 out=a/b", "error: no.hdf5 does not exist"),
         ("-m jobs=0", "jobs=0"),
         ("-m jobs=1,2", "one value of jobs="),
         ("-m launcher=cloud", "choose from local, ray, slurm"),
+        ("-m stage=bc source=a.hdf5,b.hdf5", "stage=bc does not use source"),
+        ("-m stage=irl,bc steps=1000", "stage=bc does not use steps"),
+        ("-m seed=range(0,1000000000)", "at most 1000 jobs"),
+        ("-m seed=shuffle(range(0,1000000000))", "at most 1000 jobs"),
+        ("-m seed=range(0,501) task=plate,pour", "the values of seed and task make more"),
+        ("-m seed=range(0,3,0)", "never ends"),
+        ("-m seed=range(3,0)", "no jobs"),
+        ("-m resume=run", "without -m"),
         ("launcher=ray", "add -m"),
     ],
 )
@@ -213,7 +225,7 @@ def test_jobs_that_record_into_one_file_take_turns(command, tmp_path):
 @pytest.mark.parametrize("stage", ["view", "replay", "record demonstrator=keyboard", "import"])
 def test_jobs_that_must_take_turns_are_kept_off_clusters(stage, refusal):
     pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
-    assert "one at a time" in refusal("-m", *f"stage={stage}".split(), "seed=0,1", "launcher=slurm")
+    assert "one at a time" in refusal("-m", *f"stage={stage}".split(), "task=plate,pour", "launcher=slurm")
 
 
 @pytest.mark.parametrize(
@@ -316,6 +328,24 @@ def test_submitit_waits_for_the_jobs_after_a_lost_one(start, tmp_path):
     assert (sweep.returncode, len(errors.splitlines())) == (1, 1)
     assert "job 0 (stage.act=orphan): its worker was lost" in errors
     assert [(row["status"], row["cores"]) for row in rows(tmp_path)] == [("failed", ""), ("finished", "2")]
+
+
+@linux_only
+def test_a_preempted_job_resumes_and_learns_the_weights_of_an_unbroken_run(start, run_stage, tmp_path):
+    pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
+    settings = "stage=rl", "task=gym", "task.id=CartPole-v1", "learner=a2c", "steps=15000", "episodes=1"
+    settings += "report.enabled=false", "checkpoint_seconds=0"
+    sweep = start(*settings, probing=("-m", "launcher=submitit_local", "out=sweep"))
+    folder = tmp_path / "sweep/0"
+    until((folder / "checkpoint.pt").exists)
+    for pid in descendants(sweep.pid):  # Slurm signals every process of the job.
+        if re.search("core._submit|job_process", Path(f"/proc/{pid}/cmdline").read_text()):
+            os.kill(pid, signal.SIGUSR2)
+    assert (sweep.communicate(timeout=200)[1], sweep.returncode) == ("", 0)
+    assert "Requeued" in (folder / "log.txt").read_text()
+    assert [row["status"] for row in rows(tmp_path)] == ["finished"]
+    resumed, unbroken = (torch.load(run / "policy.pt")["weights"] for run in (folder, run_stage(*settings)))
+    assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
 
 
 def test_the_slurm_preset_writes_one_array_and_a_rejection_leaves_nothing(start, tmp_path):

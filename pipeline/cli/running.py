@@ -1,10 +1,10 @@
-"""Run one stage from its composed settings. A lone run and a sweep's job both come through here."""
+"""Run one stage from its composed settings. A single run and a sweep's job both come through here."""
 
 import gc
 import logging
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import NonNegativeFloat
@@ -19,7 +19,12 @@ def quieten_libraries() -> None:
         warnings.simplefilter("ignore")
 
 
-def call_stage(values: Mapping[str, Any], overrides: Iterable[str], folder: RunFolder) -> None:
+def is_resumable(values: Mapping[str, Any]) -> bool:
+    """Whether the stage trains, and so writes checkpoints."""
+    return values["stage"]["_target_"] in (f"pipeline.stages.{name}.run" for name in ("bc", "irl", "rl"))
+
+
+def call_stage(values: Mapping[str, Any], folder: RunFolder) -> None:
     # Importing torch makes so many lasting objects that looking for garbage among them slows every start.
     gc.disable()
     try:
@@ -27,9 +32,5 @@ def call_stage(values: Mapping[str, Any], overrides: Iterable[str], folder: RunF
         gc.freeze()
     finally:
         gc.enable()
-    # A slip is named even in a group that this stage leaves unused.
-    for name in {override.lstrip("+~").split(".")[0] for override in overrides} - {"stage"}:
-        if isinstance(values.get(name), dict) and "_target_" in values[name]:
-            build(values[name], f"{name}.")
     folder.checkpoint_seconds = checked("checkpoint_seconds", values["checkpoint_seconds"], NonNegativeFloat)
     build(values["stage"], folder=folder)

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
@@ -12,13 +13,16 @@ from unittest import mock
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
+from pipeline.cli.command import Command
+from pipeline.cli.quoting import quoted
 from pipeline.cli.sweeps.capacity import share_out
-from pipeline.cli.sweeps.command import Command, quoted
 from pipeline.cli.sweeps.job import JOB_BYTES, Job, Outcome
+from pipeline.cli.sweeps.job_process import GRACE_SECONDS
 from pipeline.cli.sweeps.planning import Plan
 from pipeline.cli.sweeps.workers import run_jobs
 from pipeline.common.errors import InputError
 
+_SUBMITIT = "Slurm", "Local"
 _OBJECT_STORE_BYTES = 80 * 2**20  # Near Ray's least. Only settings pass through it.
 
 
@@ -40,18 +44,26 @@ def launch(command: Command, plan: Plan) -> None:
     if name == "Ray":
         cores, session = plan.launcher["ray"]["remote"].get("num_cpus"), _ray_session(plan)
         defaults = [f"++hydra.launcher.ray.remote.memory={JOB_BYTES}"]
-    elif name in ("Slurm", "Local"):
+    elif name in _SUBMITIT:
         session = _submitit_session(plan.jobs)
         if name == "Slurm" and plan.at_once:
             defaults = [f"hydra.launcher.array_parallelism={plan.at_once}"]
-    jobs = [replace(job, cores=max(1, int(cores or 1))) for job in plan.jobs]
+    jobs = [
+        # A job that is run again would add its demos twice.
+        replace(job, cores=max(1, int(cores or 1)), preemptible=name in _SUBMITIT and not job.writes_demos)
+        for job in plan.jobs
+    ]
 
     def look_after(_: DictConfig) -> None:
-        run_jobs([jobs[HydraConfig.get().job.num]], 1)
+        job = jobs[HydraConfig.get().job.num]
+        if job.outcome() is None:  # It may have been requeued just as it ended.
+            run_jobs([job], 1)
+        if job.outcome() is None:  # Slurm's SIGTERM stopped it. The signal to requeue may be about to follow.
+            time.sleep(GRACE_SECONDS)
 
     folder = f"hydra.sweep.dir={quoted(plan.out.absolute())}"
     with session:
-        command.through_hydra(look_after, "-m", *command.settings, *defaults, *command.launcher, folder)
+        command.through_hydra(look_after, "-m", *command.overrides, *defaults, *command.launcher, folder)
 
 
 @contextmanager
@@ -100,8 +112,9 @@ def _submitit_session(jobs: Sequence[Job]) -> Iterator[None]:
         handles.extend(submit(*arguments))
         for job, handle in zip(jobs[first:], handles[first:], strict=False):
             handle.wait()
-            if not handle.paths.result_pickle.exists():
-                job.end(Outcome("failed", f"its worker was lost, in the state {handle.state}"))
+            if job.outcome() is None:
+                advice = f": resume={job.folder} continues it" * job.checkpoint.exists()
+                job.end(Outcome("failed", f"its worker was lost, in the state {handle.state}{advice}"))
         # Outcomes are in the jobs' folders. The launcher would wait, and then raise, on a lost one.
         return []
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pipeline.data.files import written_aside
+from pipeline.data.run_folder import CHECKPOINT_FILE
 
 JOB_BYTES = 600_000_000  # The memory that a training run takes.
 
@@ -25,10 +26,11 @@ class Job:
     working_folder: Path
     values: dict[str, Any]
     config_yaml: str
-    overrides: list[str]
     varied: dict[str, Any]
     """This job's value of each setting that differs within the sweep."""
     cores: int = 1
+    preemptible: bool = False
+    """Whether a scheduler may stop it and start it again, in which case it resumes."""
 
     @property
     def label(self) -> str:
@@ -56,6 +58,10 @@ class Job:
     @property
     def outcome_file(self) -> Path:
         return self.log.with_name("outcome.json")
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.log.with_name(CHECKPOINT_FILE)
 
     def outcome(self) -> Outcome | None:
         if not self.outcome_file.exists():

@@ -6,11 +6,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from pathlib import Path
 
+from pipeline.cli.command import Command
 from pipeline.cli.sweeps import cluster
 from pipeline.cli.sweeps.capacity import share_out
-from pipeline.cli.sweeps.command import Command
 from pipeline.cli.sweeps.folder import SweepFolder
 from pipeline.cli.sweeps.job import Job, Outcome
 from pipeline.cli.sweeps.planning import Plan, plan
@@ -20,9 +19,8 @@ from pipeline.common.console import console, progress_bar
 from pipeline.common.errors import InputError
 
 
-def sweep(conf: Path, arguments: list[str]) -> bool:
+def sweep(command: Command, arguments: list[str]) -> bool:
     """Whether every job finished."""
-    command = Command.parse(conf, arguments)
     planned = plan(command)
     if cluster.launcher_name(planned) != "Basic":
         cluster.check(planned)

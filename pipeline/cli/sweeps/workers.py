@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from pipeline.cli.sweeps.job import Job, Outcome
-from pipeline.cli.sweeps.job_process import GRACE_SECONDS, INTERRUPTED
+from pipeline.cli.sweeps.job_process import GRACE_SECONDS, INTERRUPTED, STOP_SIGNALS
 
 # Read by available_cores, by the maths libraries and by Mesa's software renderer.
 _THREAD_LIMITS = (
@@ -36,7 +36,7 @@ def run_jobs(jobs: Sequence[Job], at_once: int) -> None:
                 job = waiting.popleft()
                 try:
                     running.append(_Worker(job))
-                except FileExistsError:  # Ray and Slurm send a job again when they lose its worker.
+                except FileExistsError:  # Ray sends a job again when it loses its worker.
                     job.end(Outcome("failed", "its worker was lost"))
                 except OSError as error:
                     job.end(Outcome("failed", f"it could not start: {error}"))
@@ -54,7 +54,7 @@ class _Worker:
     def __init__(self, job: Job) -> None:
         self._job = job
         job.log.parent.mkdir(parents=True, exist_ok=True)
-        with job.log.open("xb") as log:
+        with job.log.open("ab" if job.preemptible else "xb") as log:
             output = None if job.attended else log
             self._process = subprocess.Popen(
                 [sys.executable, "-u", "-m", "pipeline.cli.sweeps.job_process"],
@@ -74,7 +74,9 @@ class _Worker:
         if (status := self._process.poll()) is None:
             return False
         self.ask_to_stop()
-        self._job.end(self._outcome(status))
+        outcome = self._outcome(status)
+        if not (outcome.status == "stopped" and self._job.preemptible):  # That one has not ended yet.
+            self._job.end(outcome)
         return True
 
     def ask_to_stop(self) -> None:
@@ -92,7 +94,7 @@ class _Worker:
     def _outcome(self, status: int) -> Outcome:
         if status == 0:
             return Outcome("finished")
-        if status in (INTERRUPTED, -signal.SIGINT):
+        if status in (INTERRUPTED, *(-number for number in STOP_SIGNALS)):
             return Outcome("stopped", "interrupted")
         if status < 0:
             hint = ", as happens when memory runs out" if status == -signal.SIGKILL else ""
