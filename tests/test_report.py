@@ -10,12 +10,15 @@ import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import gymnasium
 import numpy as np
 import pytest
 import torch
+from chromium import browser_tabs
+from PIL import Image
 
 from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
@@ -23,6 +26,8 @@ from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.envs.locations import demos_to_read
+from pipeline.envs.registry import entry_for
+from pipeline.envs.rollout import play
 from pipeline.envs.task import make
 from pipeline.reports import report_settings
 from pipeline.reports.metrics import metrics_log
@@ -32,7 +37,7 @@ from pipeline.training.evaluation import summarise
 
 QUICK = ["cloning.updates=200", "episodes=3"]
 QUICK_IRL = ["stage=irl", "steps=250", "task.horizon=25", "reward.updates=3", *QUICK]
-# A user's own environment, with an odd-sized picture whose brightness counts the steps.
+# A user's own environment, with an odd-sized frame whose brightness counts the steps.
 OWN_ENV = """
 import os, gymnasium, numpy as np
 from gymnasium.envs.classic_control import PendulumEnv
@@ -77,7 +82,7 @@ def run(folder, *arguments, **environment):
     return done
 
 
-def pictures(mp4):
+def decoded(mp4):
     with av.open(io.BytesIO(mp4)) as file:
         return {frame.time: frame.to_ndarray(format="rgb24").astype(int) for frame in file.decode(video=0)}
 
@@ -119,7 +124,7 @@ def test_a_run_without_a_screen_leaves_one_whole_page_and_prints_no_noise(traine
     assert all(b"<svg" in chart for chart in page.embedded("image/svg"))
     assert all("━" in line for line in done.stderr.splitlines()), "more than progress bars"
 
-    frames = pictures(page.embedded("video/mp4")[0])
+    frames = decoded(page.embedded("video/mp4")[0])
     assert max(frames) == pytest.approx(2.5)
     assert frames[0].std() > 20 and (np.abs(frames[max(frames)] - frames[0]) > 50).mean() > 0.005
 
@@ -145,7 +150,7 @@ def test_eval_writes_videos(trained, tmp_path):
     run(tmp_path, "stage=eval", policy, "episodes=3", "task.horizon=3", "video=true", "out=run")
     videos = sorted((tmp_path / "run/videos").iterdir())
     assert [video.name for video in videos] == ["episode_0_failed.mp4", "episode_1_failed.mp4"]
-    assert list(pictures(videos[0].read_bytes())) == pytest.approx([0, 0.1, 0.2, 0.3])
+    assert list(decoded(videos[0].read_bytes())) == pytest.approx([0, 0.1, 0.2, 0.3])
 
 
 def test_without_gl_the_rest_is_written_and_one_line_says_what_to_install(tmp_path):
@@ -169,7 +174,7 @@ def test_a_gym_task_gets_a_report(lamp, tmp_path):
     page = Page(tmp_path / "run")
     assert f"mean return {result_of(tmp_path / 'run')['mean_return']:.1f}" in page.text
     assert all(part in page.text for part in ("-20.0", "The policies' episodes", "Return while exploring"))
-    assert [pictures(video)[0].shape for video in page.embedded("video/mp4")] == [(32, 46, 3)] * 2
+    assert [decoded(video)[0].shape for video in page.embedded("video/mp4")] == [(32, 46, 3)] * 2
 
 
 def test_a_users_text_stays_text(tmp_path, monkeypatch):
@@ -179,12 +184,83 @@ def test_a_users_text_stays_text(tmp_path, monkeypatch):
     folder.add_metrics({"cloning_updates": 1, "cloning_loss": 1.0})
     failed = Episode({"state": np.zeros((3, 1))}, np.zeros((2, 1)), np.zeros(2), success=False, outcome=text)
     played = summarise([failed])
-    findings = Findings(
-        Task("gym", text), DemosUsed(Path(text), played, 1), {"IRL": played}, lambda obs: obs["state"]
-    )
+    demos = DemosUsed(Path(text), played, 1)
+    findings = Findings(Task("gym", text), demos, {"IRL": played}, lambda obs: obs["state"], text, [text])
     write_report(folder, findings)
     page = Page(tmp_path)
-    assert "blink" not in page.tags and page.text.count(text) >= 6
+    assert "blink" not in page.tags and page.text.count(text) >= 8
+
+
+@pytest.fixture(scope="module")
+def cracked():
+    """An episode in which the hand drives the plate straight down into the table or the rack."""
+    envs = make(replace(DEFAULT_TASK, horizon=15), 1)
+    downwards = SimpleNamespace(
+        source="policy",
+        begin=lambda row, seed: None,
+        finished=lambda: False,
+        act=lambda obs: np.array([[0, 0, -1, 0, 0, 0, -1]], np.float32),
+    )
+    (episode,) = play(envs, downwards, [0])
+    assert episode.outcome == "cracked"
+    return episode
+
+
+@pytest.fixture(scope="module")
+def explained(cracked, tmp_path_factory):
+    folder = RunFolder(tmp_path_factory.mktemp("explained"), "a_long_setting: " + "x" * 200)
+    folder.add_metrics({"env_steps": 100, "value": 1.0})
+    shipped = summarise(read_demos(demos_to_read(None, DEFAULT_TASK)).episodes)
+    demos = DemosUsed(Path("folder" * 20, "mine.hdf5"), shipped, 18)
+    played = {"RL": summarise([replace(cracked, measures={"share_in_the_mug": 0.5})])}
+    decisions = ["goal: the last step", "The clone was kept."]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MUJOCO_GL", "disable")
+        write_report(folder, Findings(DEFAULT_TASK, demos, played, learner="PPO", decisions=decisions))
+    return folder.path
+
+
+def test_the_report_explains_the_task_the_demos_and_the_failures(explained, cracked):
+    text = " ".join(Page(explained).text.split())
+    entry = entry_for(DEFAULT_TASK)
+    assert all(words and words in text for words in (entry.goal, entry.success, entry.explain("cracked")))
+    assert f"at {cracked.obs['cracked'].argmax() / 10:.1f} s" in text
+    for fact in (
+        "Learned from 18 demos",
+        "left out 2 of the 20",
+        "Only successes were kept",
+        "learner is PPO",
+    ):
+        assert fact in text
+    assert "What the run decided from the demos goal: the last step The clone was kept." in text
+
+
+@pytest.fixture
+def browser():
+    yield from browser_tabs()
+
+
+def test_the_report_fits_a_phone_and_follows_the_theme(explained, browser):
+    page = browser.new_page()
+    page.set_viewport_size({"width": 375, "height": 600})
+    page.goto((explained / "report.html").as_uri())
+    page.click("summary")
+    rights = "[...document.querySelectorAll('body *')].map(each => each.getBoundingClientRect().right)"
+    assert max(page.evaluate(rights)) <= 375 == page.evaluate("document.documentElement.scrollWidth")
+    for theme, is_dark in (("light", False), ("dark", True)):
+        page.emulate_media(color_scheme=theme)
+        chart = np.asarray(Image.open(io.BytesIO(page.locator("img").first.screenshot())).convert("L"))
+        assert (np.median(chart) < 128) == is_dark
+        assert np.ptp(chart) > 150, "the labels stand out"
+
+
+def test_a_video_shows_the_crack_from_the_moment_that_it_happens(cracked, mp4):
+    moment = int(cracked.obs["cracked"].argmax())
+    assert film(Shot(DEFAULT_TASK, cracked.seed, cracked.actions[:moment], drawing_seconds=1e-9), mp4) is None
+    before, after = (
+        (frame[..., 0] > 2 * frame[..., 1:].max(2) + 10).sum() for frame in decoded(mp4.read_bytes()).values()
+    )
+    assert after > before + 100
 
 
 def test_a_gl_library_that_kills_its_process_costs_only_the_video(lamp, mp4, monkeypatch):
@@ -196,13 +272,13 @@ def test_a_gl_library_that_kills_its_process_costs_only_the_video(lamp, mp4, mon
 def test_the_next_gl_library_is_tried(lamp, mp4, monkeypatch):
     monkeypatch.setenv("LAMP_ABORTS", "egl")
     assert film(lamp, mp4) is None
-    levels = [picture.mean() for picture in pictures(mp4.read_bytes()).values()]
+    levels = [frame.mean() for frame in decoded(mp4.read_bytes()).values()]
     assert levels == pytest.approx(range(20, 240, 20), abs=4)
 
 
 def test_short_of_time_a_video_skips_frames_but_still_reaches_the_end(lamp, mp4):
     assert film(replace(lamp, drawing_seconds=1e-9), mp4) is None
-    assert list(pictures(mp4.read_bytes())) == pytest.approx([0, 10 / 30], abs=1e-3)
+    assert list(decoded(mp4.read_bytes())) == pytest.approx([0, 10 / 30], abs=1e-3)
 
 
 def test_a_failure_that_is_not_gls_is_named(lamp, mp4, monkeypatch):

@@ -23,6 +23,7 @@ from gymnasium.vector import SyncVectorEnv
 from pipeline.common.arrays import Array
 from pipeline.common.errors import InputError
 from pipeline.data.files import written_aside
+from pipeline.envs.rods import as_geom
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.reports.video import NO_VIDEO, Shot
 
@@ -32,7 +33,7 @@ _MILLISECOND = Fraction(1, 1000)
 
 
 def frames(shot: Shot) -> Iterator[tuple[float, Array]]:
-    """Pairs of a time in seconds and an RGB picture. The first and the last state are always drawn."""
+    """Pairs of a time in seconds and an RGB image. The first and the last state are always drawn."""
     with _camera(shot) as (envs, draw):
         rate = envs.record.control_rate or _USUAL_CONTROL_RATE
         stride = int(np.ceil(rate / _MOST_FRAMES_PER_SECOND))
@@ -61,6 +62,9 @@ def _camera(shot: Shot) -> Iterator[tuple[TaskEnvs, Callable[[], Array]]]:
                 )
                 mujoco.mj_fwdPosition(model, data)
                 renderer.update_scene(data, "front")
+                for rod in envs.entry.view.marks(model, data) if envs.entry.view else ():
+                    as_geom(rod, renderer.scene.geoms[renderer.scene.ngeom])
+                    renderer.scene.ngeom += 1
                 return np.asarray(renderer.render())
 
             yield envs, draw
@@ -87,8 +91,8 @@ def _write_mp4(path: Path, first: tuple[float, Array], rest: Iterator[tuple[floa
         stream = file.add_stream("libx264", options={"preset": "veryfast", "crf": "22", "bf": "0"})
         stream.height, stream.width = (side - side % 2 for side in first[1].shape[:2])
         stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _MILLISECOND
-        for seconds, picture in chain([first], rest):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+        for seconds, image in chain([first], rest):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
             frame.pts, frame.time_base = round(seconds / _MILLISECOND), _MILLISECOND
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
@@ -98,11 +102,11 @@ def _main() -> None:
     shot, path = pickle.load(sys.stdin.buffer)  # From our parent process, never from a file.
     first = None
     try:
-        pictures = frames(shot)
-        first = next(pictures)
-        _write_mp4(path, first, pictures)
+        timed_frames = frames(shot)
+        first = next(timed_frames)
+        _write_mp4(path, first, timed_frames)
     except Exception as error:
-        # Each GL library fails in its own way, but always before the first picture.
+        # Each GL library fails in its own way, but always before the first frame.
         if first is None and not isinstance(error, InputError | gymnasium.error.DependencyNotInstalled):
             raise
         print(NO_VIDEO, *str(error).split() or [type(error).__name__])

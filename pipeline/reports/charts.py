@@ -20,9 +20,18 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.edgecolor": "#98a2ad",
     "axes.grid": True,
-    "grid.color": "#e8ebef",
+    "grid.color": "#98a2ad",
+    "grid.alpha": 0.25,
+    "xtick.color": "#98a2ad",
+    "ytick.color": "#98a2ad",
+    "savefig.transparent": True,
     "legend.frameon": False,
 }
+# An embedded image takes no colour from its page, but can ask for the reader's theme itself.
+_TEXT_COLOURS = """<style>
+text { fill: #1d2630 !important }
+@media (prefers-color-scheme: dark) { text { fill: #dde2e8 !important } }
+</style>"""
 _MARKED_POINTS = 20  # A line through fewer is hard to read without marks.
 
 
@@ -40,18 +49,18 @@ def curve(steps: Sequence[float], values: Sequence[float], unit: str, colour: st
         axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=EngFormatter(sep=""))
         if is_share:
             axes.set_ylim(-0.04, 1.04)
-    return svg.getvalue()
+    return _themed(svg)
 
 
 def rewards_along(traces: Sequence[Trace]) -> str:
-    with _chart(5.0, 2.7, svg := io.StringIO()) as axes:
+    with _chart(4.2, 2.5, svg := io.StringIO()) as axes:
         lines = {
             trace.label: axes.plot(trace.values, color=trace.colour, alpha=0.8, linewidth=1.2)[0]
             for trace in traces
         }
         axes.set(xlabel="step of the episode", ylabel="learned reward", xlim=(0, None), ylim=(-0.04, 1.04))
-        axes.legend(lines.values(), lines, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0)
-    return svg.getvalue()
+        axes.legend(lines.values(), lines, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+    return _themed(svg)
 
 
 @contextmanager
@@ -60,3 +69,7 @@ def _chart(width: float, height: float, svg: io.StringIO) -> Iterator[Axes]:
         figure = Figure((width, height), layout="constrained")
         yield figure.add_subplot()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+
+
+def _themed(svg: io.StringIO) -> str:
+    return svg.getvalue().replace("<defs>", f"<defs>{_TEXT_COLOURS}", 1)

@@ -16,13 +16,15 @@ from pipeline.data.episode import Episode
 from pipeline.data.files import written_aside
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import Task
+from pipeline.envs.registry import entry_for
 from pipeline.reports import charts
 from pipeline.reports.metrics import CLOCKS, clock_of
+from pipeline.reports.onset import onset
 from pipeline.reports.video import Shot, film
 from pipeline.training.evaluation import Evaluation
 
 _DEMO_FILE = "demo file"
-_COLOURS = {_DEMO_FILE: "#7d8793", "demonstrator": "#2a9d78", "IRL": "#2563c9", "RL": "#2563c9"}
+_COLOURS = {_DEMO_FILE: "#7d8793", "demonstrator": "#2a9d78", "IRL": "#3d7fe8", "RL": "#3d7fe8"}
 _START_COLOUR = "#e08a1e"  # Cloning, or a given policy.
 _SHARES = {
     "train_success": "Success while exploring",
@@ -39,6 +41,7 @@ class DemosUsed:
     in_file: Evaluation
     """What the demo file says of its own episodes."""
     count: int
+    """How many were learned from, after any were left out."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,22 @@ class Findings:
     evaluations: dict[str, Evaluation]
     """The last is the run's result."""
     reward: Callable[[Obs], Array] | None = None
+    learner: str | None = None
+    """The name of the algorithm that trained the last policy."""
+    decisions: Sequence[str] = ()
+    """What the run decided from the demos, as lines of plain text."""
 
     @property
     def with_demo_file(self) -> dict[str, Evaluation]:
         return ({_DEMO_FILE: self.demos.in_file} if self.demos else {}) | self.evaluations
+
+
+@dataclass(frozen=True)
+class Video:
+    player: str
+    verdict: str
+    cut_short: bool
+    mp4: bytes
 
 
 def write_report(folder: RunFolder, findings: Findings) -> None:
@@ -59,23 +74,30 @@ def write_report(folder: RunFolder, findings: Findings) -> None:
     clips = _clips(findings.evaluations)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as children:
         shots = [
-            Shot(findings.task, clip.seed, clip.actions[:_CLIP_STEPS], _DRAWING_SECONDS)
-            for clip in clips.values()
+            Shot(findings.task, clip.seed, clip.actions[:_CLIP_STEPS], _DRAWING_SECONDS) for _, clip in clips
         ]
-        files = {caption: Path(scratch, f"{number}.mp4") for number, caption in enumerate(clips)}
-        filming = children.map(film, shots, files.values())
+        files = [Path(scratch, f"{number}.mp4") for number in range(len(clips))]
+        rendering = children.map(film, shots, files)
         curves, rewards = _curves(folder.metrics), _rewards(findings)
-        no_video = next(filter(None, list(filming)), None)
-        videos = {caption: file.read_bytes() for caption, file in files.items() if file.exists()}
+        onsets = {name: _onsets(findings.task, row) for name, row in rows.items()}
+        no_video = next(filter(None, list(rendering)), None)
+        videos = [
+            Video(name, clip.verdict, len(clip) > _CLIP_STEPS, file.read_bytes())
+            for (name, clip), file in zip(clips, files, strict=True)
+            if file.exists()
+        ]
     page = _render(
         findings=findings,
+        entry=entry_for(findings.task),
         folder=folder,
         rows=rows,
         colours={name: _colour(name) for name in rows},
-        env_steps=folder.metrics[-1].get("env_steps"),
+        onsets=onsets,
+        env_steps=folder.metrics[-1].get("env_steps") if folder.metrics else None,
         curves=curves,
         rewards=rewards,
         videos=videos,
+        clip_steps=_CLIP_STEPS,
         no_video=no_video,
     )
     path = folder.path / "report.html"
@@ -90,20 +112,29 @@ def _colour(name: str) -> str:
     return _COLOURS.get(name, _START_COLOUR)
 
 
-def _clips(evaluations: dict[str, Evaluation]) -> dict[str, Episode]:
-    """By caption: the result's first good episode, and the first failure of the last policy to have one."""
+def _onsets(task: Task, evaluation: Evaluation) -> dict[str, str | None]:
+    """For each cause of failure, when it struck in the first episode that it spoiled."""
+    first = {episode.verdict: episode for episode in reversed(evaluation.examples.values())}
+    return {cause: onset(task, first[cause]) for cause in evaluation.failures if cause in first}
+
+
+def _clips(evaluations: dict[str, Evaluation]) -> list[tuple[str, Episode]]:
+    """By player: the result's first good episode, and the commonest failure of the last to have one."""
     played = [
         (name, episode) for name in reversed(evaluations) for episode in evaluations[name].examples.values()
     ]
     final = played[0][0]
     good = [(name, episode) for name, episode in played if name == final and episode.success is not False]
-    failed = [(name, episode) for name, episode in played if episode.success is False]
+    failed = [
+        (name, episode)
+        for name in reversed(evaluations)
+        for cause in evaluations[name].failures
+        for episode in evaluations[name].examples.values()
+        if episode.verdict == cause
+    ]
     # With no failure to show, the policy before it makes the comparison.
     earlier = [(name, episode) for name, episode in played if name != final]
-    return {
-        f"{name}: {episode.verdict}" + f" (first {_CLIP_STEPS} steps)" * (len(episode) > _CLIP_STEPS): episode
-        for name, episode in good[:1] + (failed or earlier)[:1]
-    }
+    return good[:1] + (failed or earlier)[:1]
 
 
 def _curves(metrics: Sequence[Mapping[str, float]]) -> dict[str, str]:

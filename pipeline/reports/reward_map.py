@@ -1,4 +1,4 @@
-"""A picture of a reward over the workspace."""
+"""A heat map of a reward over the workspace."""
 
 from collections.abc import Callable
 from pathlib import Path

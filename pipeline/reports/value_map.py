@@ -1,4 +1,4 @@
-"""A picture of a table's state values and policy."""
+"""A plot of a table's state values and policy."""
 
 from pathlib import Path
 from typing import Any
@@ -20,17 +20,17 @@ def draw_values(path: Path, probe: TaskEnvs, values: Array, action_values: Array
     axes.set_title(probe.record.task.id, parse_math=False)
     cells, arrows = _map(probe.unwrapped)
     if len(cells) == len(values):
-        picture = np.full(np.max(cells, 0) + 1 + np.min(cells, 0), np.nan)
-        picture[*np.transpose(cells)] = values
-        figure.set_size_inches(8, float(np.clip(7 * picture.shape[0] / picture.shape[1], 3, 7)))
-        figure.colorbar(axes.imshow(picture, "YlGnBu_r"), label="state value")
+        image = np.full(np.max(cells, 0) + 1 + np.min(cells, 0), np.nan)
+        image[*np.transpose(cells)] = values
+        figure.set_size_inches(8, float(np.clip(7 * image.shape[0] / image.shape[1], 3, 7)))
+        figure.colorbar(axes.imshow(image, "YlGnBu_r"), label="state value")
         axes.set(xticks=[], yticks=[], facecolor="#555555")
         for state, (row, column) in enumerate(cells):
             lines = [f"{values[state]:.3g}"] * (len(cells) <= _LABELLED_CELLS)
             if action_values is not None and np.ptp(action_values[state]):  # Otherwise no action matters.
                 lines.insert(0, arrows[action_values[state].argmax()])
             colour = "white" if values[state] - values.min() < np.ptp(values) / 2 else "black"
-            size = min(11, 260 / max(picture.shape))
+            size = min(11, 260 / max(image.shape))
             axes.text(column, row, "\n".join(lines), ha="center", va="center", color=colour, size=size)
     elif len(values) == 1 and action_values is not None:
         axes.bar(range(action_values.shape[1]), action_values[0])
