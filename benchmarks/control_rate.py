@@ -23,7 +23,9 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.cli.main import main
+from pipeline.viewer import browser as browser_viewer
 from pipeline.viewer.control_loop import ControlLoop
+from pipeline.viewer.guard import Guard
 
 SetKey = Callable[[str, bool], None]
 
@@ -56,7 +58,7 @@ def browser_keys() -> Iterator[SetKey]:
         page = browser.new_page(viewport={"width": 640, "height": 480})
         for _ in range(60):
             try:
-                page.goto(f"http://localhost:{port}")
+                page.goto(f"http://localhost:{port}/{guard.secret}/")
                 break
             except Error:
                 time.sleep(1)
@@ -92,6 +94,8 @@ def drive() -> None:
 measured: list[tuple[float, float, float, bool]] = []
 finished = threading.Event()
 ControlLoop.tick = timed_tick
+guard = Guard()
+browser_viewer.Guard = lambda: guard  # So that the driver knows the address.
 driver = threading.Thread(target=drive, daemon=True)
 with tempfile.TemporaryDirectory() as scratch:
     sys.argv[1:] = [

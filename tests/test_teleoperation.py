@@ -1,13 +1,17 @@
 """Recording by hand, watching and playing back, driven tick by tick with no window."""
 
+import json
+import threading
 from dataclasses import replace
 from itertools import count
+from types import SimpleNamespace
 
+import mujoco
 import numpy as np
 import pytest
 
 from pipeline.common.errors import InputError
-from pipeline.data.hdf5 import read_demos
+from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.recording import Recording
 from pipeline.data.task import Task
 from pipeline.envs.locations import demos_to_read
@@ -19,8 +23,9 @@ from pipeline.teleop.keys import AXIS_KEYS, FULL_SPEED, SLOW_SPEED
 from pipeline.teleop.teleoperator import HAND_BACK_STEPS
 from pipeline.viewer.activity import Inputs
 from pipeline.viewer.control_loop import ControlLoop
+from pipeline.viewer.launch import Viewer
 from pipeline.viewer.playback import Playback
-from pipeline.viewer.scene import Push, Scene
+from pipeline.viewer.scene import WHOLE_STATE, Push, Scene
 from pipeline.viewer.teaching import Teaching
 from pipeline.viewer.watching import Watching
 
@@ -141,13 +146,75 @@ def test_success_stops_the_clock_and_undo_takes_a_save_back(desk):
     assert len(episode) < 100 and episode.actions.shape[1] == 4 and episode.outcome == "success"
     desk.press("Z")
     assert not desk.on_disk and "Kept 0 of 2" in desk.shown
-    desk.press("Z", "Enter")
+    desk.hold("D", steps=2)
+    desk.press("Y")
+    assert [len(back) for back in desk.on_disk] == [len(episode)] and "Kept 1 of 2" in desk.shown
+    desk.press("Y")
+    assert "nothing to bring back" in desk.shown
+    desk.press("X", "Z", "Z", "Z", "Enter")
     assert "nothing to keep" in desk.shown
     for _ in range(2):
         assert not desk.activity.finished
         reach_the_goal(desk)
         desk.press("Enter")
     assert desk.activity.finished and len(desk.on_disk) == 2
+
+
+def run_until_finished(activity, *presses, stopped=False):
+    """The control loop's own thread, with a page. Returns what the page was told at the end."""
+    loop, endings = ControlLoop(activity, speed=1), []
+    loop.page = SimpleNamespace(silence=lambda: 5, finish=endings.append)
+    loop.report(Reading(), list(presses), None)
+    if stopped:
+        loop.stop()
+    done = threading.Event()
+    with loop.running(on_end=done.set):
+        assert done.wait(60)
+    return endings
+
+
+@pytest.mark.parametrize(
+    "ending", [{"presses": ["Escape"]}, {"presses": ["Enter", "Escape"]}, {"stopped": True}]
+)
+def test_finishing_keeps_a_waiting_success_once(desk, ending):
+    desk = desk(REACH)
+    reach_the_goal(desk)
+    (lines,) = run_until_finished(desk.activity, *ending.get("presses", ()), stopped="stopped" in ending)
+    assert lines[0] == "Kept 1 of 20"
+    assert [episode.success for episode in desk.on_disk] == [True]
+
+
+def test_finishing_stores_no_unfinished_attempt_and_old_news_is_gone(desk):
+    desk = desk(PLATE)
+    desk.hold("D")
+    desk.press("Enter", "Enter")
+    desk.hold("D")
+    assert "Recording" in desk.shown and "Saved" not in desk.shown
+    desk.activity.finish()
+    assert desk.activity.finished and len(desk.on_disk) == 1
+
+
+def refuse(episode):
+    raise InputError("the episode was not saved: No space left on device")
+
+
+def test_escape_waits_when_a_success_cannot_be_saved(desk, monkeypatch):
+    desk = desk(REACH)
+    reach_the_goal(desk)
+    with monkeypatch.context() as full_disk:
+        full_disk.setattr(desk.recording, "add", refuse)
+        desk.activity.finish()
+    assert not desk.activity.finished and "No space left" in desk.shown
+    desk.activity.finish()
+    assert desk.activity.finished and len(desk.on_disk) == 1 and desk.activity.unsaved is None
+
+
+def test_an_episode_with_no_takeover_is_no_correction(desk):
+    desk = desk(PICK, corrected=Constant(0, 0, 0.1, 1))
+    desk.press("P")
+    desk.hold(steps=4)
+    desk.press("Enter")
+    assert "did not take over" in desk.shown and "Kept 0 of 20" in desk.shown and not desk.on_disk
 
 
 def test_fetch_replays_from_its_seed(desk):
@@ -160,9 +227,6 @@ def test_fetch_replays_from_its_seed(desk):
 
 
 def test_an_attempt_outlives_a_failed_save(desk, monkeypatch):
-    def refuse(episode):
-        raise InputError("the episode was not saved: No space left on device")
-
     desk = desk(POUR)
     desk.hold("I", steps=3)
     with monkeypatch.context() as full_disk:
@@ -205,10 +269,10 @@ def test_watching_pauses_steps_skips_and_tallies():
     tick(watching, 3)
     tick(watching, presses=("Space",))
     tick(watching, 5)
-    assert "step 3 of 20, paused" in shown(watching)
+    assert "step 3 of 20\nPaused" in shown(watching)
     tick(watching, presses=("S",))
     tick(watching, 5)
-    assert "step 4 of 20, paused" in shown(watching)
+    assert "step 4 of 20\nPaused" in shown(watching)
     rewards = watching.status().rewards
     assert len(rewards) == 4 and rewards[-1] < rewards[0]
     tick(watching, presses=("N", "Space"))
@@ -232,13 +296,62 @@ def test_a_push_moves_the_body_and_leaves_the_episode_out_of_the_tally(task, bod
     assert not envs.simulation.batch.xfrc_applied.any()
 
 
+@pytest.mark.parametrize(("task", "body", "size"), [(POUR, "mug", 6), (PICK, "object0", 4)])
+def test_a_push_works_while_paused(task, body, size):
+    _, watching = watch(task, Constant(*[0] * size))
+    model = watching.scene.model
+    data = mujoco.MjData(model)
+
+    def position():
+        mujoco.mj_setState(model, data, watching.scene.state(), WHOLE_STATE)
+        mujoco.mj_kinematics(model, data)
+        return data.body(body).xpos.copy()
+
+    tick(watching, presses=("Space",))
+    towards = position() + np.array([0.05, 0, 0.03])
+    tick(watching, 40, push=Push(model.body(body).id, np.zeros(3), towards))
+    assert position() == pytest.approx(towards, abs=0.01)
+    assert "step 0 of 20" in shown(watching)
+    tick(watching, presses=("Space",))
+    tick(watching, 20)
+    assert position()[2] < towards[2] - 0.02, "it is let go"
+    assert (watching.counted, watching.left_out) == ([], 1)
+
+
+def test_replay_shows_labels_and_the_numbers_that_drop_takes(run_stage, tmp_path, monkeypatch):
+    shipped = read_demos(demos_to_read(None, PLATE))
+    good, cracked, failed, *rest = shipped.episodes[:5]
+    episodes = [good, replace(cracked, outcome="cracked"), replace(failed, success=False, outcome="dropped")]
+    write_demos(tmp_path / "mine.hdf5", shipped.record, episodes + rest)
+    screens = []
+
+    def look_at_three(_, playback):
+        for presses in ((), ("N",), ("N",)):
+            tick(playback, presses=presses)
+            screens.append(shown(playback).splitlines())
+
+    monkeypatch.setattr(Viewer, "checked", lambda viewer: viewer)
+    monkeypatch.setattr(Viewer, "run", look_at_three)
+    replayed = run_stage("stage=replay", "viewer=browser", f"demos={tmp_path / 'mine.hdf5'}")
+    assert json.loads((replayed / "result.json").read_text())["episodes"] == 3
+    assert [lines[-1] for lines in screens] == ["Kept", "Kept, but cracked", "Failed: dropped"]
+    number = screens[1][0].removeprefix("Episode ")
+    run_stage(
+        "stage=export", f"demos={tmp_path / 'mine.hdf5'}", f"drop=[{number}]", f"to={tmp_path / 'b.hdf5'}"
+    )
+    left = {episode.seed for episode in read_demos(tmp_path / "b.hdf5").kept}
+    assert left == {episode.seed for episode in (good, *rest)}
+
+
 def test_playback_shows_the_stored_states():
     episodes = read_demos(demos_to_read(None, PLATE)).episodes[:2]
     envs = make(replace(PLATE, horizon=NO_TIME_LIMIT), 1)
     playback = Playback(envs, Scene(envs), episodes)
     tick(playback, presses=("N",))
-    tick(playback, 7)
-    assert "Episode 2 of 2" in shown(playback)
+    tick(playback, 7, presses=("N",))
+    assert (
+        "Episode 1\n" in shown(playback) and "the last episode" in shown(playback) and not playback.finished
+    )
     assert playback.scene.state() == pytest.approx(episodes[1].states[7], abs=1e-6)
     tick(playback, presses=("B",))
     assert np.array_equal(playback.scene.state(), episodes[0].states[0])
@@ -259,8 +372,9 @@ def test_a_tap_between_two_steps_is_not_lost(desk):
 
 def test_time_stands_still_while_the_browser_is_silent(desk):
     desk = desk(PLATE)
-    loop = ControlLoop(desk.activity, speed=1, silence=lambda: 5)
-    loop.report(Reading(keys=frozenset("D")), ["D"], None)
+    loop = ControlLoop(desk.activity, speed=1)
+    loop.page = SimpleNamespace(silence=lambda: 5)
+    loop.report(Reading(keys=frozenset("D")), [], None)
     loop.tick()
     assert "Ready" in desk.shown
 
@@ -281,6 +395,7 @@ def test_recording_again_appends_new_starts(run_stage, tmp_path):
         (["demonstrator=keyboard", "task=gym", "task.id=Pendulum-v1"], "not simulated by MuJoCo"),
         (["demonstrator=keyboard", "task=gym", "task.id=Hopper-v5"], "cannot be driven by hand"),
         (["demonstrator=keyboard", "viewer.port=70000"], "viewer.port"),
+        (["viewer=browser"], "for recording by hand"),
         (["policy=policy.pt"], "policy.pt does not exist"),
     ],
 )

@@ -12,37 +12,29 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from chromium import browser_tabs
+from slow_tunnel import slow_tunnel
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from pipeline.data.hdf5 import read_demos
-from pipeline.teleop.keys import FULL_SPEED
+from pipeline.teleop.keys import AXIS_KEYS, FULL_SPEED
 
-PATIENCE = 90  # s
+PATIENCE = 180  # s
 RECORD = ("stage=record", "demonstrator=keyboard", "demos=mine.hdf5")
-CHROMIUM_FLAGS = [
-    "--enable-unsafe-swiftshader",
-    "--disable-background-networking",
-    "--disable-component-update",
-]
-# At least this many frames, and 0.6 s: enough control steps however slowly the page draws.
-LET_FRAMES_PASS = """count => new Promise(resolve => {
-    const start = performance.now();
-    const enough = () => --count < 0 && performance.now() - start > 600;
-    const next = () => enough() ? resolve() : requestAnimationFrame(next);
-    next();
-})"""
+REACH = ("task=gym", "task.id=FetchReach-v4")
 
 
 @contextmanager
 def running(folder, *arguments, **environment):
     plain = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and "SSH" not in name}
-    command = [sys.executable, "-m", "pipeline", "out=run", "viewer.coarse=true", "viewer.open_tab=false"]
+    program = Path(__file__).with_name("observed_viewer.py")
     with subprocess.Popen(
-        [*command, *arguments],
+        [sys.executable, program, "out=run", "viewer.coarse=true", "viewer.open_tab=false", *arguments],
         cwd=folder,
         env=plain | environment,
         stdout=subprocess.PIPE,
@@ -62,11 +54,13 @@ def free_port():
 
 @contextmanager
 def serving(folder, *arguments, **environment):
+    """Yields the process, and the address that it printed."""
     port = free_port()
     with running(folder, "viewer=auto", f"viewer.port={port}", *arguments, **environment) as process:
-        assert f"http://localhost:{port} " in process.stdout.readline(), process.stderr.read()
+        printed = re.search(rf"http://localhost:{port}/[0-9a-f]{{32}}/ ", process.stdout.readline())
+        assert printed, process.stderr.read()
         assert f"ssh -L {port}:localhost:{port} " in process.stdout.readline()
-        yield process, port
+        yield process, urlsplit(printed[0].strip())
 
 
 def output_at_exit(process):
@@ -75,63 +69,111 @@ def output_at_exit(process):
     return process.stdout.read()
 
 
-def wait_until(condition, pause=time.sleep):
+def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline
-        pause(0.1)
+        time.sleep(0.02)
+
+
+class Person:
+    """Watches the screen and works the keys. It waits for what it sees, so the speed does not matter."""
+
+    def __init__(self, folder, key_down, key_up):
+        self._file, self.key_down, self.key_up = folder / "screen.json", key_down, key_up
+        wait_until(self._file.exists)
+
+    @property
+    def screen(self):
+        return json.loads(self._file.read_text())
+
+    def wait_for(self, text):
+        wait_until(lambda: text in self.screen["text"])
+
+    def let_ticks_pass(self, count):
+        last = self.screen["tick"] + count
+        wait_until(lambda: self.screen["tick"] >= last)
+
+    def tap(self, key):
+        self.key_down(key)
+        self.key_up(key)
+
+    def reach_the_target(self):
+        while "Success" not in (screen := self.screen)["text"]:
+            axis = np.abs(screen["to_target"]).argmax()
+            distance = screen["to_target"][axis]
+            key = AXIS_KEYS[axis][distance < 0].lower()
+            self.key_down(key)
+            self.let_ticks_pass(int(abs(distance) / 0.04))
+            self.key_up(key)
+            self.let_ticks_pass(5)
 
 
 @pytest.fixture
-def visit():
-    """Open the viewer's page, and return it once it draws our panel."""
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-
-        def open_page(port):
-            page, panels = browser.new_page(viewport={"width": 320, "height": 240}), []
-            page.on("websocket", lambda link: "/ui" in link.url and link.on("framereceived", panels.append))
-            page.goto(f"http://localhost:{port}", timeout=1000 * PATIENCE)
-            wait_until(lambda: len(panels) > 6, lambda seconds: page.wait_for_timeout(1000 * seconds))
-            return page
-
-        yield open_page
-        browser.close()
+def browser():
+    yield from browser_tabs()
 
 
-def assert_the_hand_went_right(episode):
+def visit(browser, address):
+    page = browser.new_page()
+    page.goto(address.geturl())
+    return page
+
+
+def test_keys_held_through_a_slow_tunnel_are_recorded_and_released_with_the_focus(tmp_path, browser):
+    with (
+        serving(tmp_path, *RECORD, "episodes=1") as (process, address),
+        slow_tunnel(address.port, 0.1) as port,
+    ):
+        page = visit(browser, address._replace(netloc=f"localhost:{port}"))
+        person = Person(tmp_path, page.keyboard.down, page.keyboard.up)
+        person.key_down("d")
+        person.wait_for("Recording")
+        person.let_ticks_pass(4)
+        page.evaluate("window.dispatchEvent(new Event('blur'))")  # The key itself is never released.
+        wait_until(lambda: not person.screen["moving"])
+        page.evaluate("window.dispatchEvent(new Event('focus'))")
+        person.tap("Enter")
+        person.wait_for("Not a success")
+        person.tap("NumpadEnter")
+        assert re.match(r"Finished\s+Kept 1 of 1", page.inner_text("main"))
+        assert re.fullmatch(r"Saved 1 demos.*\nNext: .*\n", output_at_exit(process))
+    (episode,) = read_demos(tmp_path / "mine.hdf5").episodes
     assert episode.actions[:, 1].max() == pytest.approx(FULL_SPEED)
     assert np.diff(episode.obs["hand_position"][[0, -1], 1]) > 0.02
-    assert not episode.actions[-1, :6].any()
+    assert not episode.actions[-1, :6].any() and not episode.actions[:, [0, 2, 3, 4, 5]].any()
     assert (episode.source, episode.success) == ("keyboard", True)
 
 
-def test_keys_held_in_a_browser_are_recorded_and_released_with_the_focus(tmp_path, visit):
-    with serving(tmp_path, *RECORD, "episodes=1") as (process, port):
-        page = visit(port)
-        page.keyboard.down("d")
-        page.evaluate(LET_FRAMES_PASS, 5)
-        page.evaluate("window.dispatchEvent(new Event('blur'))")  # The key itself is never released.
-        page.evaluate(LET_FRAMES_PASS, 5)
-        page.evaluate("window.dispatchEvent(new Event('focus'))")
-        for _ in range(2):
-            page.keyboard.press("Enter")
-            page.evaluate(LET_FRAMES_PASS, 3)
-        assert re.fullmatch(r"Saved 1 demos.*\nNext: .*\n", output_at_exit(process))
+def test_a_closed_tab_comes_back_paused_and_escape_keeps_a_success(tmp_path, browser):
+    with serving(tmp_path, *RECORD, *REACH) as (process, address):
+        stranger = visit(browser, address._replace(path="/"))
+        assert "the whole address" in stranger.inner_text("body")
+        page = visit(browser, address)
+        person = Person(tmp_path, lambda key: page.keyboard.down(key), lambda key: page.keyboard.up(key))
+        person.key_down("e")
+        person.wait_for("Recording")
+        page.close()
+        assert "Waiting" in process.stdout.readline()
+        person.wait_for("Paused")
+        page = visit(browser, address)
+        person.let_ticks_pass(5)
+        assert "Paused" in person.screen["text"]
+        person.reach_the_target()
+        person.tap("Escape")
+        assert re.match(r"Finished\s+Kept 1 of 20", page.inner_text("main"))
+        assert "Saved 1 demos" in output_at_exit(process)
     (episode,) = read_demos(tmp_path / "mine.hdf5").episodes
-    assert_the_hand_went_right(episode)
-    assert not episode.actions[:, [0, 2, 3, 4, 5]].any()
+    assert (episode.success, episode.outcome) == (True, "success")
 
 
-def test_the_tally_in_a_browser_equals_the_evaluation(tmp_path, run_stage, visit):
+def test_the_tally_in_a_browser_equals_the_evaluation(tmp_path, run_stage, browser):
     policy = run_stage("stage=bc", "episodes=1", "cloning.updates=500") / "policy.pt"
     settings = f"policy={policy}", "episodes=6", "seed=3"
     evaluated = json.loads((run_stage("stage=eval", *settings) / "result.json").read_text())
-    with serving(tmp_path, "stage=view", "viewer.speed=10", *settings) as (process, port):
-        visit(port)
+    with serving(tmp_path, "stage=view", "viewer.speed=10", *settings) as (process, address):
+        ending = visit(browser, address).inner_text("main")
+        assert f"{round(6 * evaluated['success_rate'])} of 6 succeeded" in ending
         assert "6 episodes" in output_at_exit(process)
     viewed = json.loads((tmp_path / "run" / "result.json").read_text())
     for name in ("episodes", "success_rate", "failures", "mean_return"):
@@ -139,9 +181,20 @@ def test_the_tally_in_a_browser_equals_the_evaluation(tmp_path, run_stage, visit
 
 
 @pytest.fixture(scope="module")
-def port(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("guarded"), "stage=replay", "viewer=browser") as (_, port):
-        yield port
+def idle_replay(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guarded")
+    with serving(folder, "stage=replay", "viewer=browser") as (_, address):
+        yield address
+
+
+@pytest.fixture
+def port(idle_replay):
+    return idle_replay.port
+
+
+@pytest.fixture
+def secret(idle_replay):
+    return idle_replay.path.rstrip("/")
 
 
 def fetch(port, path, **headers):
@@ -171,8 +224,20 @@ def test_the_server_listens_on_loopback_only(port):
     assert listening == [f"0100007F:{port:04X}"]
 
 
+@pytest.mark.parametrize("path", ["/", "/index.html", "/model", "/web_client.js", "/assets/ibl.ktx"])
+def test_every_file_needs_the_secret(port, secret, path):
+    assert fetch(port, secret + path).status == 200
+    for wrong in ("", secret[:-1], "/" + "0" * 32, secret[:-1] + "%C3%A9"):
+        assert fetch(port, wrong + path).status == 403
+
+
+def test_the_address_works_without_its_last_slash(port, secret):
+    assert fetch(port, secret).getheader("Location") == f"{secret}/"
+
+
 @pytest.mark.parametrize("path", ["/", "/model"])
-def test_pages_need_a_loopback_host_and_no_foreign_origin(port, path):
+def test_pages_need_a_loopback_host_and_no_foreign_origin(port, secret, path):
+    path = secret + path
     for host in (f"localhost:{port}", f"127.0.0.1:{port}", "[::1]:9000"):
         response = fetch(port, path, Host=host)
         assert (response.status, response.getheader("Access-Control-Allow-Origin")) == (200, None)
@@ -182,27 +247,32 @@ def test_pages_need_a_loopback_host_and_no_foreign_origin(port, path):
     assert fetch(port, path, Origin="http://other.invalid").status == 403
 
 
-@pytest.mark.parametrize("path", ["/ui", "/state"])
-def test_sockets_need_a_matching_origin(port, path):
+@pytest.mark.parametrize("path", ["/ui", "/state", "/page"])
+def test_sockets_need_the_secret_and_a_matching_origin(port, secret, path):
+    for wrong in ("", "/" + "0" * 32):  # The second is what the tab of an earlier run sends.
+        assert handshake_status(port, wrong + path, f"http://localhost:{port}") == 403
+    path = secret + path
     assert handshake_status(port, path, f"http://localhost:{port}") == 101
     for origin in (None, "null", "http://other.invalid", f"http://localhost:{port + 1}"):
         assert handshake_status(port, path, origin) == 403
     assert handshake_status(port, path, f"http://rebound.invalid:{port}", host="rebound.invalid") == 403
 
 
-def test_dropped_files_are_refused_even_from_our_own_page(port):
-    assert handshake_status(port, "/drop?sid=1", f"http://localhost:{port}") == 403
+def test_dropped_files_are_refused_even_from_our_own_page(port, secret):
+    assert handshake_status(port, f"{secret}/drop?sid=1", f"http://localhost:{port}") == 403
 
 
-def test_a_second_page_cannot_join_to_seize_control(tmp_path):
-    with serving(tmp_path, "stage=replay", "viewer=browser") as (_, port):
-        page = {"origin": f"http://localhost:{port}", "proxy": None}
-        with connect(f"ws://localhost:{port}/state?sid=first", **page) as first:
-            first.recv(PATIENCE)
-            with connect(f"ws://localhost:{port}/state?sid=second", **page) as second:
-                with pytest.raises(ConnectionClosed, match="session full"):
-                    second.recv(PATIENCE)
-                assert fetch(port, "/model?sid=second").status == 503
+def test_a_new_page_takes_the_seat_and_the_old_one_is_told(port, secret):
+    def open_socket(path):
+        return connect(f"ws://localhost:{port}{secret}{path}", origin=f"http://localhost:{port}", proxy=None)
+
+    with open_socket("/page") as old_page, open_socket("/state?sid=old") as old_state:
+        old_state.recv(PATIENCE)
+        with open_socket("/page"):
+            assert "another tab" in old_page.recv(PATIENCE)
+            with pytest.raises(ConnectionClosed):
+                list(old_state)
+            wait_until(lambda: fetch(port, f"{secret}/model?total_bytes&sid=new").status == 200)
 
 
 def test_a_taken_port_is_refused(port, command, tmp_path):
@@ -211,9 +281,10 @@ def test_a_taken_port_is_refused(port, command, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_ctrl_c_finishes_a_recording_cleanly(tmp_path):
-    with serving(tmp_path, *RECORD) as (process, port):
-        assert fetch(port, "/").status == 200
+def test_ctrl_c_finishes_a_recording_cleanly(tmp_path, idle_replay):
+    with serving(tmp_path, *RECORD) as (process, address):
+        assert fetch(address.port, address.path).status == 200
+        assert address.path != idle_replay.path, "each run has its own secret"
         process.send_signal(signal.SIGINT)
         assert "Saved 0 demos" in output_at_exit(process)
 
@@ -236,22 +307,21 @@ def display():
             server.terminate()
 
 
-def test_the_window_draws_the_scene_and_records_keys(tmp_path, display):
+def test_the_window_draws_the_scene_and_records_a_whole_success(tmp_path, display):
     image_grab = pytest.importorskip("PIL.ImageGrab")
-
-    def picture():
-        return np.asarray(image_grab.grab(xdisplay=display).convert("RGB"), int)
 
     def xdotool(*arguments):
         subprocess.run(["xdotool", *arguments], env=os.environ | {"DISPLAY": display}, check=True)
 
-    def green_pixels_in_the_middle():
-        red, green, blue = picture()[200:700, 350:950].transpose(2, 0, 1)
-        return (green > np.maximum(red, blue) + 40).sum()
-
-    with running(tmp_path, *RECORD, "episodes=1", DISPLAY=display) as process:
-        wait_until(lambda: green_pixels_in_the_middle() > 200)  # The target's pegs.
-        xdotool("mousemove", "640", "700", "keydown", "d", "sleep", "2", "keyup", "d", "sleep", "2")
-        xdotool("key", "--delay", "300", "Return", "Return")
+    with running(tmp_path, *RECORD, *REACH, "episodes=1", DISPLAY=display) as process:
+        person = Person(tmp_path, lambda key: xdotool("keydown", key), lambda key: xdotool("keyup", key))
+        middle = np.asarray(image_grab.grab(xdisplay=display).convert("RGB"), int)[200:700, 350:950]
+        red, green, blue = middle.transpose(2, 0, 1)
+        assert (red > np.maximum(green, blue) + 40).sum() > 100, "the target shows before the first tick"
+        xdotool("mousemove", "640", "700")
+        person.reach_the_target()
+        person.tap("KP_Enter")
         assert re.fullmatch(r"Saved 1 demos.*\nNext: .*\n", output_at_exit(process))
-    assert_the_hand_went_right(*read_demos(tmp_path / "mine.hdf5").episodes)
+    (episode,) = read_demos(tmp_path / "mine.hdf5").episodes
+    assert (episode.source, episode.success, episode.outcome) == ("keyboard", True, "success")
+    assert np.linalg.norm(episode.obs["achieved_goal"][-1] - episode.obs["desired_goal"][-1]) < 0.05

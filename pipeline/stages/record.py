@@ -37,6 +37,11 @@ def run(
     policy: UserPath | None,
     viewer: Viewer,
 ) -> None:
+    if viewer.kind in ("native", "browser") and not isinstance(demonstrator, Device):
+        raise InputError(
+            f"viewer={viewer.kind} is for recording by hand: add demonstrator=keyboard, "
+            "or watch these demos afterwards with stage=replay"
+        )
     trained = None
     if policy is None:
         probe = make(task.resolve(), 1)
@@ -111,6 +116,8 @@ def _by_hand(
     kept, failed = teaching.saved.count(True), teaching.saved.count(False)
     folder.write_result({"episodes": kept, "failed": failed, "demos": str(path)})
     _report(recording, kept, failed, "corrections" if corrected else "demos")
+    if teaching.unsaved:
+        raise InputError(f"the last success was lost: {teaching.unsaved}")
     return kept
 
 

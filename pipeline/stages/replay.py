@@ -30,7 +30,7 @@ def run(
     chosen = file.episodes[:episodes]
     if not chosen:
         raise InputError(f"{path} holds no episode to replay")
-    for number, episode in enumerate(chosen, 1):
+    for number, episode in enumerate(chosen):
         if reason := obstacle(envs, episode):
             raise InputError(f"{path} cannot be replayed: episode {number} {reason}")
     if not viewer.wanted:
@@ -41,7 +41,8 @@ def run(
     folder.open()
 
     viewer.run(playback)
-    folder.write_result({"episodes": len(chosen)})
+    folder.write_result({"episodes": len(playback.shown)})
+    console.print(f"Showed {len(playback.shown)} of {len(chosen)} episodes")
 
 
 def _measure_drift(folder: RunFolder, envs: TaskEnvs, episodes: list[Episode]) -> None:
@@ -52,7 +53,7 @@ def _measure_drift(folder: RunFolder, envs: TaskEnvs, episodes: list[Episode]) -
     if drifted:
         console.print(
             f"{drifted} of {len(drifts)} episodes drift by more than {TOLERANCE:g}. "
-            f"The largest drift is {worst:.2g}, in episode {drifts.index(worst) + 1}"
+            f"The largest drift is {worst:.2g}, in episode {drifts.index(worst)}"
         )
     else:
         console.print(f"All {len(drifts)} episodes are reproduced. The largest drift is {worst:.2g}")

@@ -10,7 +10,8 @@ AXIS_KEYS = (("S", "W"), ("D", "A"), ("E", "Q"), ("J", "L"), ("K", "I"), ("U", "
 """The keys for plus and minus: along the world's x, y and z, then about them."""
 SLOW_KEY = "Shift"
 GRIPPER_KEY = "Space"
-KEEP_KEY, DISCARD_KEY, RETRY_KEY, UNDO_KEY, PAUSE_KEY = "Enter", "X", "R", "Z", "P"
+KEEP_KEY, DISCARD_KEY, RETRY_KEY, PAUSE_KEY = "Enter", "X", "R", "P"
+UNDO_KEY, REDO_KEY = "Z", "Y"
 
 _AXIS_WORDS = (
     "towards you / away",

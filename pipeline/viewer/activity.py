@@ -11,6 +11,7 @@ from pipeline.viewer.scene import Push, Scene
 Tone: TypeAlias = Literal["plain", "good", "bad"]
 FINISH_KEY = "Escape"
 CAMERA_KEY = "C"
+PANEL_KEY = "H"
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,15 @@ class Activity(ABC):
 
     @abstractmethod
     def status(self) -> Status: ...
+
+    @abstractmethod
+    def pause(self) -> None:
+        """Stand still until the person asks for more."""
+
+    @abstractmethod
+    def tally(self) -> tuple[Message, ...]:
+        """What has been done so far."""
+
+    def finish(self) -> None:
+        """The person wants to stop."""
+        self.finished = True

@@ -11,10 +11,11 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from pipeline.common.arrays import Array
 from pipeline.teleop.keys import AXIS_KEYS
-from pipeline.viewer.drawing import AMBER, GREEN, MARGIN, fixed_window, packed, text
+from pipeline.viewer.drawing import DARK, MARGIN, Colour, fixed_window, packed, palette, text
 from pipeline.viewer.scene import HIDDEN_GROUP
 
 _SIZE = 17  # Font sizes.
+_MOST_OF_WIDTH = 0.2
 _NEAREST, _BORDER = 0.14, 0.12  # m: the least half width of a view, and the room around tool and target.
 _SIDES = 24
 _ANGLES = (np.arange(_SIDES) + 0.5) * 2 * np.pi / _SIDES
@@ -45,11 +46,23 @@ class Insets:
         simple = np.isin(model.geom_type, (_SPHERE, _CAPSULE, _CYLINDER, _BOX))
         self._geoms = np.flatnonzero(simple & ((model.geom_contype | model.geom_conaffinity) != 0))
         self._types, self._sizes = model.geom_type[self._geoms], model.geom_size[self._geoms]
-        self._colours = [packed(_colour(model, geom)) for geom in self._geoms.tolist()]
+        self._colours = [_colour(model, geom) for geom in self._geoms.tolist()]
 
-    def draw(self, data: mujoco.MjData, tool: Array, target: Array, objects: list[Array]) -> None:
+    @staticmethod
+    def size() -> float:
+        """The side of each, in pixels."""
         display = imgui.GetIO().DisplaySize
-        size = min(_SIZE * imgui.GetFontSize(), (display.y - 3 * MARGIN) / 2)
+        return float(
+            min(_SIZE * imgui.GetFontSize(), _MOST_OF_WIDTH * display.x, (display.y - 3 * MARGIN) / 2)
+        )
+
+    def draw(
+        self, data: mujoco.MjData, tool: Array, target: Array, target_colour: Colour, objects: list[Array]
+    ) -> None:
+        display, size = imgui.GetIO().DisplaySize, self.size()
+        # Lightened to show on a dark window, and darkened on a light one.
+        lift = 0.3 * (palette() is DARK)
+        colours = [packed((*(lift + 0.7 * part for part in rgb), alpha)) for *rgb, alpha in self._colours]
         framed = np.array([tool, target, *objects])
         centre = (framed.min(0) + framed.max(0)) / 2
         scale = size / 2 / max(np.abs(framed - centre).max() + _BORDER, _NEAREST)
@@ -65,11 +78,12 @@ class Insets:
                 for geom in np.argsort(-positions @ np.cross(*view.axes)).tolist():  # The furthest first.
                     corners = dict.fromkeys(map(tuple, outlines[geom].round(1).tolist()))
                     points = [imgui.Vec2(*point) for point in corners]
-                    canvas.AddConvexPolyFilled(points, self._colours[geom])
-                for point, colour, radius in ((target, GREEN, 7), (tool, AMBER, 4)):
+                    canvas.AddConvexPolyFilled(points, colours[geom])
+                for point, colour, radius in ((target, target_colour, 7), (tool, palette().accent, 4)):
                     spot = imgui.Vec2(*middle + scale * view.axes @ (point - centre))
                     canvas.AddCircle(spot, radius, packed(colour), thickness=2)
-                text(view.name)
+                if not self._show_keys or imgui.CalcTextSize(view.name).x < size / 2 - imgui.GetFontSize():
+                    text(view.name)  # In a small inset it would cover the top key.
                 if self._show_keys:
                     _label_edges(view, middle, size / 2 - imgui.GetFontSize())
 
@@ -94,10 +108,10 @@ def _label_edges(view: _View, middle: Array, distance: float) -> None:
         for sign in (1, -1):
             key = AXIS_KEYS[np.abs(in_world).argmax()][int(sign * in_world.sum() < 0)]
             corner = middle + sign * distance * on_screen - np.array([0.3, 0.5]) * imgui.GetFontSize()
-            imgui.GetWindowDrawList().AddText(imgui.Vec2(*corner), packed(AMBER), key)
+            imgui.GetWindowDrawList().AddText(imgui.Vec2(*corner), packed(palette().accent), key)
 
 
-def _colour(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
+def _colour(model: mujoco.MjModel, geom: int) -> Colour:
     """A hidden shape takes the colour of the one that stands in for it on screen."""
     if model.geom_group[geom] >= HIDDEN_GROUP:
         shown = (model.geom_bodyid == model.geom_bodyid[geom]) & (model.geom_group < HIDDEN_GROUP)
@@ -106,5 +120,4 @@ def _colour(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
     rgba = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
     root = model.body_rootid[model.geom_bodyid[geom]]
     is_furniture = model.body_mocapid[root] < 0 and model.body_weldid[model.geom_bodyid[geom]] == 0
-    # Lightened, to show on the dark window.
-    return (*(0.3 + 0.7 * rgba[:3]).tolist(), 0.15 if is_furniture else 0.65)
+    return (*rgba[:3].tolist(), 0.15 if is_furniture else 0.65)

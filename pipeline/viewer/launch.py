@@ -2,9 +2,9 @@
 
 import os
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ from pipeline.common.errors import InputError
 from pipeline.teleop.device import Reader, Reading
 from pipeline.viewer.activity import Activity
 from pipeline.viewer.control_loop import ControlLoop
-from pipeline.viewer.muting import STDOUT, muted
+from pipeline.viewer.muting import only_python_prints
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Viewer:
         return replace(self, kind="browser")
 
     def run(self, activity: Activity, read_device: Reader = Reading) -> None:
-        """Returns when the activity finishes, or the person does: by key, by closing, or by Ctrl-C.
+        """Returns when the activity or the person finishes: by Escape, Ctrl-C or closing the window.
 
         The window runs on the calling thread, since macOS allows windows on the main thread only.
         """
@@ -59,22 +59,28 @@ class Viewer:
 
         from pipeline.viewer.plugin import ActivityPlugin
 
-        if self.kind == "native":
-            from pipeline.viewer.native import native_viewer
-
-            loop, open_viewer = ControlLoop(activity, self.speed), partial(native_viewer)
-        else:
-            from pipeline.viewer.browser import browser_viewer, page_silence
-
-            loop = ControlLoop(activity, self.speed, page_silence)
-            open_viewer = partial(browser_viewer, port=self.port, open_tab=self.open_tab and _has_display())
         if self.coarse:
             activity.scene.coarsen()
-        plugin = ActivityPlugin(loop, read_device, shadows=not self.coarse)
+        loop = ControlLoop(activity, self.speed)
         viewer_end, our_end = launch_thread.make_thread_endpoints()
-        with loop.running(on_end=lambda: our_end.send_to_viewer(messages.ExitEvent())):
-            viewer = open_viewer(activity.title, viewer_end, model=activity.scene.model, plugins=[plugin])
-            with muted(STDOUT):
+        plugin = ActivityPlugin(loop, read_device, shadows=not self.coarse)
+        content: dict[str, Any] = {"model": activity.scene.model, "plugins": [plugin]}
+        with ExitStack() as stack:
+            stack.enter_context(loop.running(on_end=lambda: our_end.send_to_viewer(messages.ExitEvent())))
+            if self.kind == "native":
+                from pipeline.viewer.native import native_viewer
+
+                viewer = native_viewer(activity.title, viewer_end, **content)
+            else:
+                from pipeline.viewer.browser import browser_viewer
+                from pipeline.viewer.page import Page
+
+                loop.page = page = Page(on_hidden=loop.pause)
+                open_tab = self.open_tab and _has_display()
+                viewer = stack.enter_context(
+                    browser_viewer(activity.title, viewer_end, page, self.port, open_tab, **content)
+                )
+            with only_python_prints():
                 viewer_protocol.run_viewer_loop(viewer)
 
 

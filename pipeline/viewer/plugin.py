@@ -10,19 +10,26 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 from mujoco.studio.plugin import ThemeEvent, ViewerInitEvent, ViewerPlugin
 
 from pipeline.common.arrays import Array
+from pipeline.envs.registry import Colour, Rod
+from pipeline.envs.rods import as_geom
 from pipeline.teleop.device import Reader, Reading
 from pipeline.teleop.keys import SLOW_KEY
-from pipeline.viewer.activity import CAMERA_KEY, FINISH_KEY
+from pipeline.viewer.activity import CAMERA_KEY, FINISH_KEY, PANEL_KEY
 from pipeline.viewer.control_loop import ControlLoop
+from pipeline.viewer.drawing import MARGIN
 from pipeline.viewer.insets import Insets
 from pipeline.viewer.mouse import follow_mouse
-from pipeline.viewer.panel import draw_panel
+from pipeline.viewer.panel import draw_banner, draw_panel, panel_fits
 from pipeline.viewer.scene import WHOLE_STATE
 
-_KEYS = {name: getattr(imgui.Key, name) for name in (*string.ascii_uppercase, "Space", "Enter", FINISH_KEY)}
+_KEYS = [
+    *((name, getattr(imgui.Key, name)) for name in (*string.ascii_uppercase, "Space", "Enter", FINISH_KEY)),
+    ("Enter", imgui.Key.KeypadEnter),
+]
+_FRAMES_TO_SHOW = 3  # The first ones compile shaders, and the window stays black.
 # Azimuth, elevation and distance. Both face the robot, so that the keys mean the same in each.
 _CAMERAS = ((180, -24, 1.05), (180, -65, 1.05))
-_TARGET_COLOUR, _PLUMB_COLOUR = (0.1, 0.85, 0.35, 0.6), (1, 0.75, 0.1, 0.8)
+_TARGET_OPACITY, _PLUMB_COLOUR = 0.7, (1, 0.75, 0.1, 0.8)
 
 
 class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
@@ -33,7 +40,9 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
         self._previous = self._frame = loop.frame
         self._buttons: frozenset[str] = frozenset()
         self._clicks: list[str] = []
-        self._camera = 0
+        self._camera = self._frames_drawn = 0
+        self._panel_wanted: bool | None = None
+        """None leaves it to the window's width."""
 
     @messages.handler  # type: ignore[untyped-decorator]
     def on_start(self, _: ViewerInitEvent) -> None:
@@ -48,24 +57,36 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
 
     @messages.handler  # type: ignore[untyped-decorator]
     def on_update(self, _: messages.UpdateEvent) -> None:
-        self._read_controls()
+        self._frames_drawn += 1
+        if self._frames_drawn > _FRAMES_TO_SHOW:
+            self._read_controls()
         self._pose_scene()
 
     @messages.handler  # type: ignore[untyped-decorator]
     def on_build_gui(self, _: messages.BuildGuiEvent) -> None:
-        self._clicks = draw_panel(self._loop.activity, self._frame.status)
+        status, right_edge = self._frame.status, imgui.GetIO().DisplaySize.x - MARGIN
+        self._clicks = draw_panel(self._loop.activity, status) if self._panel_shown else []
         if self._landmarks and self._frame.target is not None:
             tool = self.viewer.data.site(self._landmarks.tool_site).xpos
-            self.viewer.extra_geoms[:] = _markers(tool, self._frame.target)
+            colour = self._landmarks.target_colour
+            rods = _markers(tool, self._frame.target, colour)
+            rods += self._landmarks.marks(self.viewer.model, self.viewer.data)
+            self.viewer.extra_geoms[:] = [as_geom(rod, mujoco.MjvGeom()) for rod in rods]
             objects = [self.viewer.data.site(name).xpos for name in self._landmarks.object_sites]
-            self._insets.draw(self.viewer.data, tool, self._frame.target, objects)
+            self._insets.draw(self.viewer.data, tool, self._frame.target, colour, objects)
+            right_edge -= self._insets.size() + MARGIN
+        self._clicks += draw_banner(status, self._panel_shown, right_edge)
+
+    @property
+    def _panel_shown(self) -> bool:
+        return panel_fits() if self._panel_wanted is None else self._panel_wanted
 
     def _read_controls(self) -> None:
         device, io = self._read_device(), imgui.GetIO()
         # Ctrl+R and its like are meant for the browser.
-        keys = {} if io.KeyCtrl or io.KeyAlt or io.KeySuper else _KEYS
-        held = {name for name, key in keys.items() if imgui.IsKeyDown(key)}
-        presses = [name for name, key in keys.items() if imgui.IsKeyPressed(key, repeat=False)]
+        keys = [] if io.KeyCtrl or io.KeyAlt or io.KeySuper else _KEYS
+        held = {name for name, key in keys if imgui.IsKeyDown(key)}
+        presses = [name for name, key in keys if imgui.IsKeyPressed(key, repeat=False)]
         presses += [*self._clicks, *device.keys - self._buttons]
         self._buttons = device.keys
         if io.KeyShift:
@@ -75,8 +96,8 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
         if CAMERA_KEY in presses:
             self._camera = (self._camera + 1) % len(_CAMERAS)
             self._aim_camera()
-        if FINISH_KEY in presses:
-            self._loop.stop()
+        if PANEL_KEY in presses:
+            self._panel_wanted = not self._panel_shown
 
     def _aim_camera(self) -> None:
         camera = self.viewer.camera
@@ -91,7 +112,7 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
                 camera.type, camera.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, moving[0]
 
     def _pose_scene(self) -> None:
-        """Glide from the last state to the newest during one period: ten pictures a second would jerk."""
+        """Glide from the last state to the newest during one period: ten frames a second would jerk."""
         if (frame := self._loop.frame) is not self._frame:
             self._previous, self._frame = self._frame, frame
         model, data = self.viewer.model, self.viewer.data
@@ -106,18 +127,11 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
         mujoco.mj_fwdKinematics(model, data)
 
 
-def _markers(tool: Array, target: Array) -> list[mujoco.MjvGeom]:
+def _markers(tool: Array, target: Array, colour: Colour) -> list[Rod]:
     """A ball at the target, and plumb lines from it and from the tool, which show their depth."""
-    down = np.array([0, 0, -0.5])
+    down, translucent = np.array([0, 0, -0.5]), (*colour[:3], _TARGET_OPACITY)
     return [
-        _rod(target, target + 1e-3 * down, 0.012, _TARGET_COLOUR),
-        _rod(target, target + down, 0.0015, _TARGET_COLOUR),
-        _rod(tool, tool + down, 0.0015, _PLUMB_COLOUR),
+        Rod(target, target + 1e-3 * down, 0.012, translucent),
+        Rod(target, target + down, 0.0015, translucent),
+        Rod(tool, tool + down, 0.0015, _PLUMB_COLOUR),
     ]
-
-
-def _rod(start: Array, end: Array, radius: float, colour: tuple[float, ...]) -> mujoco.MjvGeom:
-    geom, capsule = mujoco.MjvGeom(), mujoco.mjtGeom.mjGEOM_CAPSULE
-    mujoco.mjv_initGeom(geom, capsule, np.zeros(3), np.zeros(3), np.eye(3).ravel(), np.array(colour, "f"))
-    mujoco.mjv_connector(geom, capsule, radius, start, end)
-    return geom

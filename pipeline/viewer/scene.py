@@ -94,6 +94,19 @@ class Scene:
             acceleration = _PUSH_STIFFNESS * pull - _PUSH_DAMPING * velocity[3:] - model.opt.gravity
             forces[push.body, :3] = model.body_subtreemass[push.body] * acceleration
 
+    def push_while_paused(self, push: Push) -> None:
+        """Let the physics run under a push for one control period, while the actuators hold still."""
+        self.push(push)
+        model, data = self.model, self._data
+        mujoco.mj_setState(model, data, self.state(), WHOLE_STATE)
+        mujoco.mj_step(model, data, max(round(self.step_seconds / model.opt.timestep), 1))
+        if self._batch:
+            mujoco.mj_getState(model, data, self._batch.state[0], WHOLE_STATE)
+            self._env.refresh()
+        else:
+            mujoco.mj_copyState(self._env.model, data, self._env.data, WHOLE_STATE)
+            mujoco.mj_forward(self._env.model, self._env.data)
+
     def _live(self, field: str) -> Array:
         values: Array = self._batch.bind(field)[0] if self._batch else getattr(self._env.data, field)
         return values

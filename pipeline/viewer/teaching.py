@@ -1,4 +1,4 @@
-"""Recording by hand: attempts, and the keys that keep, discard, retry and undo them."""
+"""Recording by hand: attempts, and the keys that keep, discard, retry, undo and redo them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,12 +13,13 @@ from pipeline.envs.arm import SUCCESS, UNFINISHED
 from pipeline.envs.rollout import Policy, Rollout
 from pipeline.envs.task import TaskEnvs
 from pipeline.teleop.device import Device
-from pipeline.teleop.keys import DISCARD_KEY, KEEP_KEY, PAUSE_KEY, RETRY_KEY, UNDO_KEY
+from pipeline.teleop.keys import DISCARD_KEY, KEEP_KEY, PAUSE_KEY, REDO_KEY, RETRY_KEY, UNDO_KEY
 from pipeline.teleop.teleoperator import Teleoperator
-from pipeline.viewer.activity import Activity, Inputs, Message, Status
+from pipeline.viewer.activity import FINISH_KEY, Activity, Inputs, Message, Status
 from pipeline.viewer.scene import Scene
 
 _SHORTEST_STEP = 0.1  # s. At its own 25 steps a second, Fetch is too quick for a person.
+_KINDS = {True: "kept episode", False: "failed attempt"}
 SETTLE_STEPS = 5  # How long an outcome must last to be believed: what is poured is briefly in the air.
 
 
@@ -31,6 +32,7 @@ class Teaching(Activity):
         (DISCARD_KEY, "discard"),
         (RETRY_KEY, "retry this start"),
         (UNDO_KEY, "undo last save"),
+        (REDO_KEY, "bring it back"),
         (PAUSE_KEY, "pause / go"),
     )
 
@@ -52,6 +54,9 @@ class Teaching(Activity):
         self._wanted = wanted
         self.saved: list[bool] = []
         """For each episode saved here, whether it was kept."""
+        self.unsaved: str | None = None
+        """Why a success that was waiting for its key could not be saved at the finish."""
+        self._removed = 0
         self._news: Message | None = None
         self._seed = next(seeds)
         self._begin()
@@ -72,14 +77,46 @@ class Teaching(Activity):
             self._step()
 
     def status(self) -> Status:
+        lines = list(self.tally())
+        if self._removed:
+            lines.append(Message(f"{self._removed} removed with {UNDO_KEY}: {REDO_KEY} brings one back"))
+        if fault := self._person.controls.fault:
+            lines.append(Message(fault, "bad"))
+        if self._news:
+            lines.append(self._news)
+        return Status(self._headline(), tuple(lines), self._action)
+
+    def tally(self) -> tuple[Message, ...]:
         recording = self._recording
         lines = [
             Message(f"Kept {sum(self.saved)} of {self._wanted}"),
             Message(f"The file holds {recording.kept} kept and {recording.failed} failed"),
         ]
-        if fault := self._person.controls.fault:
-            lines.append(Message(fault, "bad"))
-        return Status(self._headline(), (*lines, self._news) if self._news else tuple(lines), self._action)
+        if self.unsaved:
+            lines.append(Message(f"The last success is not saved: {self.unsaved}", "bad"))
+        return tuple(lines)
+
+    def pause(self) -> None:
+        self._running = self._released = False
+
+    def finish(self) -> None:
+        """A success that waits for its key is kept. If that fails, the first request to finish only warns."""
+        warned = self.unsaved is not None
+        try:
+            if self._succeeded and not self._policy_acted_alone:
+                self._save(success=True, outcome=SUCCESS)
+        except (OSError, InputError) as error:
+            self.unsaved = str(error)
+            self._news = Message(f"{KEEP_KEY} tries again, and {FINISH_KEY} finishes without it.", "bad")
+        self.finished = warned or self.unsaved is None
+
+    @property
+    def _succeeded(self) -> bool:
+        return self._over and self._outcome == SUCCESS
+
+    @property
+    def _policy_acted_alone(self) -> bool:
+        return not any(self._person.driven)
 
     @property
     def _steps(self) -> int:
@@ -88,7 +125,7 @@ class Teaching(Activity):
     def _begin(self) -> None:
         self._rollout = Rollout(self._envs, self._person, repeat(self._seed), keep_states=True)
         self._running = self._over = self._released = self._warned = False
-        self._outcome, self._outcome_steps = UNFINISHED, 0
+        self._outcome, self._outcome_steps, self.unsaved = UNFINISHED, 0, None
         self._action: Array = np.zeros(self._envs.record.spaces.action_size)
 
     def _step(self) -> None:
@@ -98,7 +135,7 @@ class Teaching(Activity):
         outcome = SUCCESS if success else cause or UNFINISHED
         self._outcome_steps = self._outcome_steps + 1 if outcome == self._outcome else 1
         self._action, self._outcome = actions[0], outcome
-        if self._warned:
+        if self._warned or self._steps == 1:  # News of the last attempt would be taken for news of this one.
             self._warned, self._news = False, None
         self._over = bool(ended or (success and self._outcome_steps >= SETTLE_STEPS))
 
@@ -109,22 +146,31 @@ class Teaching(Activity):
             self._give_up(same_start=key == RETRY_KEY)
         elif key == UNDO_KEY:
             self._undo()
+        elif key == REDO_KEY:
+            self._redo()
         elif key == PAUSE_KEY:
             self._running, self._released = not self._running, False
 
     def _keep(self) -> None:
         if not self._steps:
             self._news = Message("There is nothing to keep yet.")
+        elif self._policy_acted_alone:
+            self._next_start()
+            self._news = Message("You did not take over, so there was no correction to keep.")
         elif self._outcome != SUCCESS and not self._warned:
-            self._warned, self._running, self._released = True, False, False
+            self._warned = True
+            self.pause()
             self._news = Message(f"Not a success: {self._outcome}. {KEEP_KEY} again keeps it anyway.", "bad")
         else:
             self._save(success=True, outcome=self._outcome)
             self._news = Message(f"Saved, with {self._steps} steps.", "good")
-            self.finished = sum(self.saved) == self._wanted
+            self.finished = sum(self.saved) >= self._wanted
             if not self.finished:
-                self._seed = next(self._seeds)
-                self._begin()
+                self._next_start()
+
+    def _next_start(self) -> None:
+        self._seed = next(self._seeds)
+        self._begin()
 
     def _give_up(self, same_start: bool) -> None:
         if self._steps:
@@ -140,20 +186,28 @@ class Teaching(Activity):
             replace(self._rollout.episode(0), success=success, outcome=outcome, driven=driven)
         )
         self.saved.append(success)
+        self.unsaved = None
 
     def _undo(self) -> None:
         if self._recording.undo() is None:
             self._news = Message("There is nothing to undo.")
         else:
-            self._news = Message(
-                f"Removed the last {'kept episode' if self.saved.pop() else 'failed attempt'}."
-            )
+            self._removed += 1
+            self._news = Message(f"Removed the last {_KINDS[self.saved.pop()]}.", "bad")
+
+    def _redo(self) -> None:
+        if (label := self._recording.redo()) is None:
+            self._news = Message("There is nothing to bring back.")
+        else:
+            self._removed -= 1
+            self.saved.append(bool(label.success))
+            self._news = Message(f"Brought the {_KINDS[self.saved[-1]]} back.", "good")
 
     def _headline(self) -> Message:
         correcting = self._person.corrected is not None
-        if self.finished:
-            return Message("All saved. The terminal says what to do next.", "good")
-        if self._over and self._outcome == SUCCESS:
+        if self._succeeded and self._policy_acted_alone:
+            return Message(f"The policy succeeded alone. {KEEP_KEY} moves on.")
+        if self._succeeded:
             return Message(f"Success! {KEEP_KEY} keeps it.", "good")
         if self._over or (self._outcome not in (SUCCESS, UNFINISHED) and self._outcome_steps >= SETTLE_STEPS):
             return Message(f"Failed: {self._outcome}. {RETRY_KEY} retries, {DISCARD_KEY} moves on.", "bad")

@@ -32,30 +32,49 @@ class Watching(Player):
         seeds: Sequence[int],
     ) -> None:
         self.scene, self.step_seconds = scene, scene.step_seconds
-        self._envs, self._policy, self._reward, self._most = envs, policy, reward, len(seeds)
+        self._envs, self._policy, self._reward, self.count = envs, policy, reward, len(seeds)
         self._rollout = Rollout(envs, policy, seeds)
         self.counted: list[Episode] = []
         """The episodes that ran to their end untouched, as evaluation would have played them."""
         self.left_out = 0
         self._tally: Counter[str] = Counter()
-        self._number = 0
         self._begin()
 
-    def status(self) -> Status:
+    def tick(self, inputs: Inputs) -> None:
+        super().tick(inputs)
+        if self.paused and inputs.push and not self.ended:
+            self._pushed = True
+            self.scene.push_while_paused(inputs.push)
+
+    def go_to(self, number: int) -> None:
+        self.left_out += not self.ended
+        super().go_to(number)
+        self._rollout.restart()
+        self._begin()
+
+    def tally(self) -> tuple[Message, ...]:
         lines = []
         if self._tally:
             lines.append(Message(f"{self._tally[SUCCESS]} of {len(self.counted)} succeeded", "good"))
+        elif self.counted:
+            mean = np.mean([episode.rewards.sum() for episode in self.counted])
+            lines.append(Message(f"Mean return of {len(self.counted)} episodes: {mean:.1f}"))
+        else:
+            lines.append(Message("No episode counted"))
         failures = [(cause, count) for cause, count in self._tally.most_common() if cause != SUCCESS]
         lines += [Message(f"{count} {cause}", "bad") for cause, count in failures]
         if self.left_out:
             lines.append(Message(f"{self.left_out} pushed or skipped, and not counted"))
-        progress = f"step {self._rollout.elapsed[0]} of {self._envs.horizon}{', paused' * self.paused}"
+        return tuple(lines)
+
+    def status(self) -> Status:
+        progress = f"step {self._rollout.elapsed[0]} of {self._envs.horizon}"
         verdict = self._verdict or Message(progress)
-        headline = replace(verdict, text=f"Episode {self._number}: {verdict.text}")
-        return Status(headline, tuple(lines), self._action, tuple(self._scores) if self._reward else None)
+        headline = replace(verdict, text=f"Episode {self.number}: {verdict.text}")
+        rewards = tuple(self._scores) if self._reward else None
+        return Status(headline, (*self.tally(), *self._hints()), self._action, rewards)
 
     def _begin(self) -> None:
-        self._number += 1
         self._pushed = False
         self._verdict: Message | None = None
         self._scores: list[float] = []
@@ -82,10 +101,3 @@ class Watching(Player):
         self.counted.append(replace(episode, obs={}))
         if episode.success is not None:
             self._tally[episode.verdict] += 1
-
-    def _next_episode(self) -> None:
-        self.left_out += not self.ended
-        self.finished = self._number == self._most
-        if not self.finished:
-            self._rollout.restart()
-            self._begin()
