@@ -35,12 +35,12 @@ video: false # Whether eval writes MP4 files.
 device: cpu # cpu, cuda, or auto for cuda where torch finds it.
 jobs: null # How many of a sweep's jobs run at once. Unset: one a core, as far as memory allows.
 
-curiosity: # Pays for surprise, on top of any reward.
+curiosity: # An intrinsic reward for prediction error (ICM), added to any reward.
   _target_: pipeline.rewards.curiosity.CuriositySettings
-  weight: 0 # What a step earns for each usual error by which it surprises. 0 turns it off.
+  weight: 0 # The bonus for each unit of normalised prediction error. 0 turns it off.
   hidden: 128
   features: 32 # How many the inverse model learns.
-  inverse_lr: 5e-4 # Low, or features that keep changing would make every place surprising.
+  inverse_lr: 5e-4 # Low, or features that keep changing would make every state look novel.
   forward_lr: 5e-3
   updates: 40 # In each round.
   batch_size: 256

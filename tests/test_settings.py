@@ -87,8 +87,11 @@ def test_an_experiment_file_is_applied(content, outcome):
         ("stage: bc\nsource: mine.hdf5", "stage=bc does not use source (set in a config file"),
         ("stage: bc\nlearner: sac", "stage=bc does not use learner (set"),
         ("stage: 3", "is a group"),
+        ("defaults: [{task: pour, stage: bc}]", "Too many keys"),
+        ("steps: 1\nseed:\xa01\nepisodes: 1", r"line 2, 'seed:\xa01'"),
+        ("", "holds no settings"),
         ("seed=1", "name: value"),
-        ("seed: 1\nseed: 2", "mine.yaml, line 2: found duplicate key seed"),
+        ("seed: 1\nseed: 2", "mine.yaml, line 2, 'seed: 2': found duplicate key seed"),
         ("seed: 1".encode("utf-16"), "mine.yaml cannot be read: save it as UTF-8"),
         ("hydra.run.dir: there", "out names the folder"),
         ("hydra.sweeper.params: {seed: '1,2'}", "add -m"),
@@ -96,6 +99,23 @@ def test_an_experiment_file_is_applied(content, outcome):
 )
 def test_or_it_is_refused(content, cause, outcome):
     assert cause in outcome(EXPERIMENT, content)
+
+
+def test_a_saved_reward_in_an_experiment_is_frozen_as_a_typed_one_is(outcome):
+    typed = outcome("stage=rl reward.path=reward.pt")["stage"]
+    assert outcome(EXPERIMENT, "stage: rl\nreward.path: reward.pt")["stage"] == typed
+
+
+def test_the_docs_example_and_its_choices_win_over_a_stages_own(outcome, request):
+    page = (request.config.rootpath / "docs/settings.md").read_text(encoding="utf-8")
+    example = page.split("```yaml")[1].split("```")[0]
+    assert outcome(EXPERIMENT, example, "experiment/mine.yml")["stage"]["cloning"]["updates"] == 3000
+    typed = outcome("stage=rl learner=ppo task=gym")["stage"]
+    assert outcome(EXPERIMENT, "learner: ppo\nstage: rl\ntask: gym")["stage"] == typed
+
+
+def test_a_file_with_the_name_of_a_shipped_one_is_refused(outcome):
+    assert "is hidden by" in outcome("--config-dir . task=pour", "horizon: 5", "task/pour.yaml")
 
 
 def test_a_file_in_another_folder_is_told_of_its_missing_header(outcome):

@@ -98,8 +98,12 @@ class Command:
         return [*self.implied, *self.settings]
 
     def compose(self, overrides: Sequence[str], config_name: str | None = None) -> Composition:
+        name = config_name or self.config_name
         with self._searching(), hydra.initialize_config_dir(str(self.config_path), "pipeline", "1.3"):
-            config = hydra.compose(config_name or self.config_name, list(overrides), return_hydra_config=True)
+            try:
+                config = hydra.compose(name, [*overrides], return_hydra_config=True)
+            except ValueError as error:  # How Hydra rejects a malformed defaults list.
+                raise InputError(str(error).splitlines()[0]) from error
             HydraConfig.instance().set_config(config)
             with open_dict(config):
                 del config["hydra"]

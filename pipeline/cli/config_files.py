@@ -25,6 +25,7 @@ from pipeline.common.errors import InputError
 
 CONF = Path(__file__).resolve().parents[2] / "conf"
 _SCHEME = "pipeline"
+_SUFFIXES = ".yaml", ".yml", ".YAML", ".YML"
 
 
 @cache
@@ -67,9 +68,17 @@ class _Reader(ConfigSource):
         return _SCHEME
 
     def load_config(self, config_path: str) -> ConfigResult:
-        text, config = _read(self._file(config_path))
+        path = _find(Path(self.path), config_path)
+        assert path
+        for other in filter(None, (_find(folder, config_path) for folder in _SearchPath.folders)):
+            if "/" in config_path and not other.samefile(path):
+                raise InputError(f"{other} is hidden by {path}: give it another name")
+        text, config = _read(path)
+        is_experiment = config_path.startswith("experiment/")
+        if is_experiment and not config:
+            raise InputError(f"{path} holds no settings")
         header = re.search(r"^\s*#\s*@package\s+(\S+)", text, re.MULTILINE)
-        package = header[1] if header else "_global_" if config_path.startswith("experiment/") else None
+        package = header[1] if header else "_global_" if is_experiment else None
         if package == "_global_" or "/" not in config_path:
             _expand_shorthands(config)
         return ConfigResult(self.provider, self.full_path(), config, {"package": package})
@@ -81,17 +90,19 @@ class _Reader(ConfigSource):
         return Path(self.path, config_path).is_dir()
 
     def is_config(self, config_path: str) -> bool:
-        return self._file(config_path).is_file()
+        return _find(Path(self.path), config_path) is not None
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
         entries = [*Path(self.path, config_path).iterdir()]
         groups = {entry.name for entry in entries if entry.is_dir()}
-        configs = {entry.stem for entry in entries if entry.suffix == ".yaml"}
+        configs = {entry.stem for entry in entries if entry.suffix in _SUFFIXES}
         kinds = {None: groups | configs, ObjectType.GROUP: groups, ObjectType.CONFIG: configs}
         return sorted(kinds[results_filter])
 
-    def _file(self, config_path: str) -> Path:
-        return Path(self.path, config_path.removesuffix(".yaml") + ".yaml")
+
+def _find(folder: Path, config_path: str) -> Path | None:
+    suffixes = ("",) if config_path.endswith(_SUFFIXES) else _SUFFIXES
+    return next((path for suffix in suffixes if (path := folder / f"{config_path}{suffix}").is_file()), None)
 
 
 def _read(path: Path) -> tuple[str, DictConfig]:
@@ -101,22 +112,35 @@ def _read(path: Path) -> tuple[str, DictConfig]:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} cannot be read: save it as UTF-8") from error
     except yaml.MarkedYAMLError as error:
-        raise InputError(f"{path}, line {error.problem_mark.line + 1}: {error.problem}") from error
+        scanning = isinstance(error, yaml.scanner.ScannerError) and error.context_mark
+        number = (error.context_mark if scanning else error.problem_mark).line
+        line = [*text.split("\n"), ""][number]  # Its repr shows a tab or a no-break space.
+        raise InputError(f"{path}, line {number + 1}, {line!r}: {error.problem}") from error
     except (yaml.YAMLError, OSError, OmegaConfBaseException) as error:
         raise InputError(f"{path} cannot be read: {str(error).splitlines()[0]}") from error
     if not isinstance(config, DictConfig) or any(re.search(r"[=:\s]", str(name)) for name in config):
         raise InputError(f"{path} should hold one setting a line, written as name: value")
+    if not OmegaConf.is_list(config.get("defaults", OmegaConf.create([]))):
+        raise InputError(f"{path}: defaults should be a list")
     return text, config
 
 
 def _expand_shorthands(config: DictConfig) -> None:
-    """`task: pour` chooses from a group, and `learner.actor_lr: 1e-3` is a nested setting."""
+    """As when typed: `task: pour` is a choice, dotted names nest, and `reward.path` implies frozen."""
     written: Any = OmegaConf.to_container(config)
     for group in config_groups():
         if isinstance(choice := written.get(group), str) and "${" not in choice:
             del config[group]
-            config.defaults = [*config.get("defaults", []), {f"override /{group}": choice}]
+            _choose(config, group, choice)
     for name, value in written.items():
         if "." in str(name):
             del config[name]
             OmegaConf.update(config, name, value)
+    reward = config.get("reward")
+    chosen = any("/reward" in str(entry) for entry in config.get("defaults", []))
+    if isinstance(reward, DictConfig) and "path" in reward and "_target_" not in reward and not chosen:
+        _choose(config, "reward", "frozen")
+
+
+def _choose(config: DictConfig, group: str, choice: str) -> None:
+    config.defaults = [*config.get("defaults", []), {f"override /{group}": choice}]

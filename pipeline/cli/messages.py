@@ -34,7 +34,7 @@ def explain(error: Exception, command: Command) -> str:
 
 
 def no_such_setting(name: str, values: Mapping[str, Any]) -> str:
-    others = [known for known in setting_names(values) if known.partition(".")[0] != name]
+    others = [known for known in setting_names(values) if known.partition(".")[0] != str(name)]
     close = difflib.get_close_matches(str(name).lower(), others, n=1)
     return f"there is no setting {name}" + (f": did you mean {close[0]}?" if close else "")
 

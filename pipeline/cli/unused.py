@@ -11,12 +11,15 @@ from pipeline.cli.running import is_resumable
 from pipeline.common.errors import InputError
 
 _ABSENT = object()
+_OWN = "out", "resume", "jobs", "checkpoint_seconds"  # The command line reads these itself.
 
 
 def require_all_used(command: Command, run: Composition) -> None:
-    ours = {"stage", "out", "resume"}  # The command line reads these itself.
-    ours |= {"jobs"} if command.sweeping else set()
-    ours |= {"checkpoint_seconds"} if is_resumable(run.values) else set()
+    ours = {"stage", *_OWN}
+    if not command.sweeping:
+        ours.remove("jobs")
+    if not is_resumable(run.values):
+        ours.remove("checkpoint_seconds")
     # A choice such as task=door brings defaults for other stages too, which the user did not ask for.
     read = [group for group in config_groups() if run.uses(group)] if _has_experiment(command, run) else []
     unused = [
@@ -36,6 +39,8 @@ def require_known_names(run: Composition) -> None:
         raise InputError(f"{group} is a group of settings: choose one with {group}=, or set {group}.<name>")
     if "_target_" not in run.values.get("stage", {}):
         raise InputError("the settings name no stage: a config of your own starts with 'defaults: [config]'")
+    for name in (name for name in _OWN if name not in run.values):
+        raise InputError(f"the setting {name} cannot be removed")
     known = {*root_config(), *config_groups()}
     for name in (name for name in run.written if name not in known and not run.uses(name)):
         if name in run.choices:

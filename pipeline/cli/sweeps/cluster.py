@@ -1,4 +1,4 @@
-"""Hand a sweep's jobs to one of Hydra's launchers, whose workers each look after one job's process."""
+"""Hand a sweep's jobs to one of Hydra's launchers, whose workers each supervise one job's process."""
 
 import os
 import secrets
@@ -54,7 +54,7 @@ def launch(command: Command, plan: Plan) -> None:
         for job in plan.jobs
     ]
 
-    def look_after(_: DictConfig) -> None:
+    def supervise(_: DictConfig) -> None:
         job = jobs[HydraConfig.get().job.num]
         if job.outcome() is None:  # It may have been requeued just as it ended.
             run_jobs([job], 1)
@@ -63,7 +63,7 @@ def launch(command: Command, plan: Plan) -> None:
 
     folder = f"hydra.sweep.dir={quoted(plan.out.absolute())}"
     with session:
-        command.through_hydra(look_after, "-m", *command.overrides, *defaults, *command.launcher, folder)
+        command.through_hydra(supervise, "-m", *command.overrides, *defaults, *command.launcher, folder)
 
 
 @contextmanager
