@@ -269,10 +269,10 @@ def test_watching_pauses_steps_skips_and_tallies():
     tick(watching, 3)
     tick(watching, presses=("Space",))
     tick(watching, 5)
-    assert "step 3 of 20\nPaused" in shown(watching)
+    assert "step 3 of 20" in shown(watching) and "Paused" in shown(watching)
     tick(watching, presses=("S",))
     tick(watching, 5)
-    assert "step 4 of 20\nPaused" in shown(watching)
+    assert "step 4 of 20" in shown(watching) and "Paused" in shown(watching)
     rewards = watching.status().rewards
     assert len(rewards) == 4 and rewards[-1] < rewards[0]
     tick(watching, presses=("N", "Space"))

@@ -167,14 +167,14 @@ def test_a_closed_tab_comes_back_paused_and_escape_keeps_a_success(tmp_path, bro
     assert (episode.success, episode.outcome) == (True, "success")
 
 
-def test_the_tally_in_a_browser_equals_the_evaluation(tmp_path, run_stage, browser):
+def test_the_tally_in_a_window_equals_the_evaluation(tmp_path, run_stage, display):
     policy = run_stage("stage=bc", "episodes=1", "cloning.updates=500") / "policy.pt"
     settings = f"policy={policy}", "episodes=6", "seed=3"
     evaluated = json.loads((run_stage("stage=eval", *settings) / "result.json").read_text())
-    with serving(tmp_path, "stage=view", "viewer.speed=10", *settings) as (process, address):
-        ending = visit(browser, address).inner_text("main")
-        assert f"{round(6 * evaluated['success_rate'])} of 6 succeeded" in ending
+    with running(tmp_path, "stage=view", "viewer.speed=10", *settings, DISPLAY=display) as process:
         assert "6 episodes" in output_at_exit(process)
+    shown = json.loads((tmp_path / "screen.json").read_text())["text"]
+    assert f"{round(6 * evaluated['success_rate'])} of 6 succeeded" in shown
     viewed = json.loads((tmp_path / "run" / "result.json").read_text())
     for name in ("episodes", "success_rate", "failures", "mean_return"):
         assert viewed[name] == evaluated[name]
@@ -273,6 +273,21 @@ def test_a_new_page_takes_the_seat_and_the_old_one_is_told(port, secret):
             with pytest.raises(ConnectionClosed):
                 list(old_state)
             wait_until(lambda: fetch(port, f"{secret}/model?total_bytes&sid=new").status == 200)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems choose the browser otherwise")
+def test_the_browser_is_started_without_the_secret_on_its_command_line(tmp_path):
+    settings = "stage=replay", "viewer=browser", "viewer.open_tab=true"
+    # This "browser" leaves a link that holds its argument.
+    with serving(tmp_path, *settings, DISPLAY=":unused", BROWSER="ln -s %s argument") as (process, address):
+        wait_until((tmp_path / "argument").is_symlink)
+        argument = os.readlink(tmp_path / "argument")  # noqa: PTH115 (a Path would drop slashes)
+        file = Path(urlsplit(argument).path)
+        assert address.path not in argument and address.geturl() in file.read_text()
+        assert file.parent.stat().st_mode & 0o077 == 0
+        process.send_signal(signal.SIGINT)
+        assert "Showed 0 of 20" in output_at_exit(process)
+    assert not file.exists()
 
 
 def test_a_taken_port_is_refused(port, command, tmp_path):
