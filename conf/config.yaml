@@ -9,6 +9,7 @@ defaults:
   - shaping: none
   - viewer: auto
   - report: default
+  - csv: default
   - stage: all
   # Later entries change what earlier ones default to. These two exist only for some choices.
   - optional tuning/by_reward: ${reward}/${learner}

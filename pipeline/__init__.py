@@ -34,24 +34,27 @@ def save_demos(
     rewards: Sequence[Any] | None = None,
     success: Sequence[bool | None] | None = None,
     terminated: Sequence[bool] | None = None,
+    *,
+    seeds: Sequence[int | None] | None = None,
+    states: Sequence[Any] | None = None,
+    task: Any = None,
 ) -> None:
-    """Write a new demo file that names no task. Each argument has one entry for each episode.
+    """Write a new demo file. Each argument but `task` has one entry for each episode.
 
-    An episode of T actions has T + 1 observations, or T: an array, or a dict of arrays.
+    An episode of T actions has T + 1 observations, or T: an array, or a dict of arrays. `task` is a
+    Gymnasium id, a name such as "plate", or a function that makes an environment. With it and the `seeds`
+    given to `reset`, or the simulator's `states` before each action, the file can be replayed.
     """
-    from pipeline.data.conversion import Conversion
-    from pipeline.data.formats.source import Source, imported
-    from pipeline.data.hdf5 import write_demos
+    from pipeline.data.formats import arrays
+    from pipeline.training.demo_input import save_source
 
-    file, unknown = Path(path).expanduser(), [None] * len(actions)
-    if file.exists():
-        raise FileExistsError(f"{file} exists already")
-    optional = (unknown if column is None else column for column in (rewards, success, terminated))
-    episodes = [
-        imported(*arrays, success=None if label is None else bool(label), terminated=bool(ended))
-        for *arrays, label, ended in zip(observations, actions, *optional, strict=True)
-    ]
-    conversion = Conversion(
-        Source("arrays", episodes), file, None, list(episodes[0].obs) if episodes else None
+    source = arrays.read(
+        observations,
+        actions,
+        rewards=rewards,
+        success=success,
+        terminated=terminated,
+        seeds=seeds,
+        states=states,
     )
-    write_demos(file, conversion.record, conversion.episodes)
+    save_source(Path(path).expanduser(), source, task)

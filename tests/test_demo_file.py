@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -173,6 +174,25 @@ def test_inspect_describes_a_file_and_its_side_files(path):
     assert (result["episodes"], result["steps"], result["kept"], result["failed"]) == (3, 10, 2, 1)
     for fact in ("Toy-v0", "1 fell", "3 scripted", "1 of their 2 steps", "outside", "obs/a", "side files"):
         assert fact in printed
+
+
+def test_inspect_lists_episodes_by_the_number_that_drop_takes(run_stage, tmp_path, capsys):
+    labels = [{"success": False, "outcome": "fell"}, {"success": True, "outcome": "cracked"}, {}]
+    write_demos(tmp_path / "toy", RECORD, [toy_episode(7 + n, **each) for n, each in enumerate(labels)])
+    run_stage("stage=inspect", f"demos='{tmp_path}/toy'")
+    rows = re.findall(r"^ +(\d) +(\d) +(.*?) +scripted", capsys.readouterr().out, re.MULTILINE)
+    assert rows == [("0", "7", "failed: fell"), ("1", "8", "kept, but cracked"), ("2", "9", "kept")]
+    run_stage("stage=export", f"demos='{tmp_path}/toy'", "drop=[1]", f"to='{tmp_path}/rest.hdf5'")
+    assert list(map(len, read_demos(tmp_path / "rest.hdf5").episodes)) == [9]
+
+
+def test_inspect_works_where_nothing_can_be_written(run_stage, path, monkeypatch, capsys):
+    def refuse(_):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("pipeline.data.run_folder.RunFolder.open", refuse)
+    run_stage("stage=inspect", f"demos='{path}'")
+    assert "1 kept, 1 failed" in capsys.readouterr().out
 
 
 def test_inspect_takes_the_shipped_file_by_default(tmp_path):

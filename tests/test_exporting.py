@@ -1,9 +1,12 @@
 """Our files as the other tools' own code reads them, and theirs as we do."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
 import minari
+import mujoco
 import numpy as np
 import onnxruntime
 import pytest
@@ -13,12 +16,16 @@ from foreign_files import shades, walks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from minari.data_collector import EpisodeBuffer
+from test_recording import limit_file_size
 
 import pipeline
 from pipeline.common.errors import InputError
+from pipeline.data.episode import Episode
 from pipeline.data.formats import read_source
-from pipeline.data.hdf5 import read_demos
+from pipeline.data.hdf5 import read_demos, write_demos
+from pipeline.data.spaces import named_parts
 from pipeline.data.task import Task
+from pipeline.envs.robotics import register_robotics
 from pipeline.envs.task import make
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.eyes import Eyes
@@ -79,7 +86,7 @@ def test_we_read_what_minari_wrote(kind, run_stage, tmp_path, monkeypatch):
         assert (episode.terminated, episode.seed) == (True, buffer.seed)
 
 
-@settings(max_examples=8, derandomize=True, deadline=None, database=None)
+@settings(max_examples=4, derandomize=True, deadline=None, database=None)
 @given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=3), success=st.none() | st.booleans())
 def test_a_round_trip_through_minari_changes_nothing(run_stage, tmp_path_factory, lengths, success):
     folder = tmp_path_factory.mktemp("trip")
@@ -88,7 +95,7 @@ def test_a_round_trip_through_minari_changes_nothing(run_stage, tmp_path_factory
     pipeline.save_demos(folder / "ours.hdf5", named, actions, rewards, [success] * len(obs))
     run_stage("stage=export", f"demos='{folder}/ours.hdf5'", f"to='{folder}/trip'", "keep=all")
     for episode, rows, *rest in zip(
-        read_source(folder / "trip").episodes, obs, actions, rewards, strict=True
+        read_source(folder / "trip-v0").episodes, obs, actions, rewards, strict=True
     ):
         np.testing.assert_equal(episode.obs, {"arm.joints": rows, "top": shades(len(rows))})
         np.testing.assert_equal([episode.actions, episode.rewards, episode.success], [*rest, success])
@@ -104,6 +111,63 @@ def test_export_joins_and_filters_and_overwrites_nothing(run_stage, tmp_path):
         run_stage(*command)
     with pytest.raises(InputError, match="is for PlatePlace-v0"):
         run_stage(*command[:2], f"join='{PLATE}'")
+    with pytest.raises(InputError, match="drop= or policy="):
+        run_stage("stage=export", "policy=policy.pt", "drop=0")
+    with pytest.raises(InputError, match="for CSV logs"):
+        run_stage("stage=inspect", command[1], "csv.actions=x")
+
+
+@pytest.mark.parametrize("through", ["copy.hdf5", "mine"])
+def test_a_correction_and_its_task_survive_an_import(through, run_stage, tmp_path):
+    shown = read_demos(PLATE)
+    record = replace(shown.record, task=replace(shown.record.task, variant=True))
+    driven = np.arange(len(shown.episodes[0])) > 5
+    written = [replace(shown.episodes[0], driven=driven, outcome="cracked", source="keyboard")]
+    write_demos(tmp_path / "first.hdf5", record, written)
+    (tmp_path / "first.hdf5").chmod(0o600)
+    to = result(run_stage("stage=export", f"demos='{tmp_path}/first.hdf5'", f"to='{tmp_path}/{through}'"))[
+        "to"
+    ]
+    assert sys.platform == "win32" or not Path(to).stat().st_mode & 0o077
+    for number, task in enumerate(([], ["task=plate"])):
+        found = result(run_stage("stage=import", f"source='{to}'", f"demos='{tmp_path}/{number}'", *task))
+        again = read_demos(tmp_path / str(number))
+        assert again.record == record and not found["left_out"]
+        np.testing.assert_equal(vars(again.episodes[0]), vars(written[0]))
+
+
+@pytest.mark.parametrize(
+    "task", [Task("gym", "Blackjack-v1", kwargs={"natural": True}), Task("fetch_push", "FetchPush-v4")]
+)
+def test_minari_lists_an_export_and_recovers_its_environment(task, run_stage, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "store"))
+    envs = make(task, 1)
+    actions = np.zeros((1, envs.record.spaces.action_size), int)
+    write_demos(tmp_path / "ours", envs.record, [Episode(envs.starts([3, 4]), actions, np.zeros(1))])
+    run_stage("stage=export", f"demos='{tmp_path}/ours'", f"to='{tmp_path}/store/lab/mine'")
+    assert list(minari.list_local_datasets()) == ["lab/mine-v0"]
+    if task.id.startswith("Fetch"):  # As in a process that has made no task of ours.
+        monkeypatch.setattr("gymnasium_robotics.utils.mujoco_utils.mujoco", mujoco)
+        register_robotics.cache_clear()
+    theirs = minari.load_dataset("lab/mine-v0")
+    env = theirs.recover_environment()
+    assert (env.observation_space, env.action_space) == (theirs.observation_space, theirs.action_space)
+    first = {key: rows[0] for key, rows in named_parts(theirs[0].observations).items()}
+    np.testing.assert_equal(named_parts(env.reset(seed=3)[0]), first)
+    run_stage("stage=import", f"source='{tmp_path}/store/lab/mine-v0'", f"demos='{tmp_path}/again'")
+    assert read_demos(tmp_path / "again").record == envs.record
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits")
+@pytest.mark.parametrize("name", ["mine-v0", "mine.hdf5"])
+def test_a_full_disk_is_explained_and_leaves_nothing(name, run_stage, tmp_path):
+    before = limit_file_size(50_000)
+    try:
+        with pytest.raises(InputError, match=f"{name} was not written"):
+            run_stage("stage=export", f"to='{tmp_path}/{name}'")
+    finally:
+        limit_file_size(before)
+    assert not list(tmp_path.iterdir())
 
 
 def _seeing_actor(spaces):

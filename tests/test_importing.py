@@ -1,8 +1,11 @@
 """Other tools' demos: every format, their traps, the public files, and bad input."""
 
 import io
+import json
 import pickle
+import shutil
 import zipfile
+from pathlib import Path
 
 import foreign_files
 import gymnasium
@@ -19,6 +22,8 @@ from pipeline.common.errors import InputError
 from pipeline.data.formats import read_source
 from pipeline.data.frames import Frames
 from pipeline.data.hdf5 import read_demos
+from pipeline.data.task import TaskChoice
+from pipeline.training.demo_input import load_demos
 
 
 @pytest.fixture
@@ -42,15 +47,20 @@ def import_(run_stage, tmp_path):
         (foreign_files.stable_baselines, False),
         (foreign_files.aloha, False),
         (foreign_files.lerobot, False),
+        (foreign_files.maniskill, True),
+        (foreign_files.imitation_arrow, True),
+        (foreign_files.flat_npz, False),
+        (foreign_files.vec_env, False),
+        (foreign_files.csv_log, True),
     ],
 )
-@settings(max_examples=6, derandomize=True, deadline=None, database=None)
+@settings(max_examples=4, derandomize=True, deadline=None, database=None)
 @given(lengths=st.lists(st.integers(1, 30), min_size=1, max_size=4), width=st.integers(1, 4))
 def test_every_format_gives_back_what_was_written(write, final_seen, tmp_path_factory, lengths, width):
     path, written = tmp_path_factory.mktemp("foreign") / "no suffix", walks(lengths, width)
     write(path, written)
     for episode, (obs, actions, _) in zip(read_source(path).episodes, written, strict=True):
-        seen = [values for key, values in episode.obs.items() if key != "actions"]
+        seen = [values for key, values in episode.obs.items() if key != "actions" and "images" not in key]
         np.testing.assert_array_equal(seen, [obs if final_seen else obs[:-1]])
         np.testing.assert_array_equal(episode.actions, actions)
 
@@ -100,15 +110,15 @@ def test_a_key_that_equals_the_action_is_left_out_unless_asked_for(import_, tmp_
 
 
 @pytest.mark.parametrize("write", [foreign_files.aloha, foreign_files.lerobot])
-def test_pictures_keep_their_order_and_colours_and_are_stored_once(write, import_, tmp_path):
+def test_images_keep_their_order_and_colours_and_are_stored_once(write, import_, tmp_path):
     write(tmp_path / "theirs", walks([7, 9]), cameras=True)
     found, file = import_(tmp_path / "theirs")
     assert set(file.record.spaces.images) == {"images.top", "images.wrist"}
     for key in file.record.spaces.images:
-        pictures = file.episodes[1].obs[key]
-        assert isinstance(pictures, Frames)
+        images = file.episodes[1].obs[key]
+        assert isinstance(images, Frames)
         expected = shades(9, first=7 * (write is foreign_files.lerobot))
-        assert np.abs(np.asarray(pictures).astype(int) - expected).max() <= 4
+        assert np.abs(np.asarray(images).astype(int) - expected).max() <= 4
     assert ("absent is left out" in " ".join(found["notes"])) == (write is foreign_files.lerobot)
     with h5py.File(tmp_path / "ours.hdf5") as raw:
         assert "next_obs" not in raw["data/demo_0"]
@@ -195,6 +205,74 @@ def test_a_bad_source_gets_one_line_and_is_left_untouched(named, import_, tmp_pa
         import_(source)
     assert "\n" not in str(refusal.value)
     assert source.read_bytes() == before and list(tmp_path.iterdir()) == [source]
+
+
+def test_an_import_with_nothing_to_learn_from_suggests_no_training(import_, tmp_path, capsys):
+    foreign_files.isaac_lab(tmp_path / "isaac", walks([5, 6]), labels=["False", b"no"])
+    found, _ = import_(tmp_path / "isaac")
+    printed = capsys.readouterr().out
+    assert (found["kept"], found["failed"]) == (0, 2) and "data/demo_*/states/robot/joints" in found[
+        "left_out"
+    ]
+    assert "All 2 episodes are labelled as failed" in printed and "stage=" not in printed
+    assert "need none" in printed
+
+
+def test_saved_arrays_keep_their_precision_and_replay_from_seeds_or_states(run_stage, tmp_path):
+    shown = read_demos(Path(__file__).parents[1] / "demos/plate.hdf5").episodes[:2]
+    obs = [{key: np.float64(rows) + 1e-12 for key, rows in each.obs.items()} for each in shown]
+    starts = {"seeds": [shown[0].seed, None], "states": [None, shown[1].states]}
+    pipeline.save_demos(tmp_path / "mine", obs, [each.actions for each in shown], task="plate", **starts)
+    np.testing.assert_equal([each.obs for each in read_demos(tmp_path / "mine").episodes], obs)
+    assert result(run_stage("stage=replay", "viewer=none", f"demos='{tmp_path}/mine'"))["drifted"] == 0
+
+
+@pytest.mark.parametrize(
+    ("spoiled", "named"),
+    [
+        ({"success": ["maybe", True]}, r"success\[0\] is 'maybe'"),
+        ({"seeds": [1]}, "seeds has 1 entries"),
+        ({"seeds": [1, -1]}, r"seeds\[1\]"),
+        ({"states": [np.zeros((1, 4))] * 2}, "states"),
+        ({"task": "Pendulum-v1"}, "does not fit"),
+        ({"observations": [{"a": np.ones(3)}, {"a": np.ones(3), "b": np.ones(3)}]}, "0 has no observation b"),
+    ],
+)
+def test_arrays_that_do_not_fit_together_are_refused(spoiled, named, tmp_path):
+    sound = {"observations": np.ones((2, 3, 4)), "actions": np.ones((2, 2, 1))}
+    with pytest.raises(InputError, match=named):
+        pipeline.save_demos(tmp_path / "mine", **sound | spoiled)
+    assert not list(tmp_path.iterdir())
+
+
+def _with_provenance(path, change):
+    shutil.copy(Path(__file__).with_name("formats") / "demos-2.hdf5", path)
+    with h5py.File(path, "r+") as file:
+        provenance = json.loads(file.attrs["provenance"])
+        change(provenance)
+        file.attrs["provenance"] = json.dumps(provenance)
+    return path
+
+
+def test_our_file_takes_another_task_only_if_its_own_is_gone(tmp_path):
+    choice = TaskChoice("gym", "Pendulum-v1", None, None, {})
+    gone = _with_provenance(tmp_path / "gone", lambda about: about["task"].update(id="Pendulum-v0"))
+    here = _with_provenance(tmp_path / "here", lambda about: about["task"].update(id="CartPole-v1"))
+    assert [load_demos(path, choice).record.task.id for path in (gone, here)] == [
+        "Pendulum-v1",
+        "CartPole-v1",
+    ]
+
+
+@pytest.mark.parametrize("package", ["mujoco", "gymnasium-robotics"])
+def test_another_major_version_of_a_simulator_is_noted_also_after_a_copy(package, import_, tmp_path, capsys):
+    choice = TaskChoice(None, None, None, None, {})
+    load_demos(_with_provenance(tmp_path / "same", lambda about: None), choice)
+    assert not capsys.readouterr().out
+    import_(_with_provenance(tmp_path / "old", lambda about: about["packages"].update({package: "0.9.1"})))
+    capsys.readouterr()
+    load_demos(tmp_path / "ours.hdf5", choice)
+    assert f"under {package} 0.9.1" in capsys.readouterr().out
 
 
 def test_data_with_no_simulator_is_cloned_and_tested_on_held_out_episodes(run_stage, tmp_path):

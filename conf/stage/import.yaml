@@ -3,3 +3,4 @@ task: ${task}
 source: ${source}
 demos: ${demos}
 obs_keys: ${obs_keys}
+csv: ${csv}

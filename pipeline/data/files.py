@@ -17,6 +17,15 @@ from pipeline.common.errors import InputError
 Container = Literal["hdf5", "zip"]
 MOST_ARRAY_BYTES = 2**31
 """Of any one array that is read whole. Images are not."""
+RAGGED = "is ragged: its rows differ in length"
+
+
+class UnusableArray(InputError):
+    """An array of a kind that no demo file holds. If it is an observation, an import may do without it."""
+
+    def __init__(self, path: Path, name: str, reason: str) -> None:
+        super().__init__(f"{path}: {name} {reason}")
+        self.reason = reason
 
 
 def container(path: Path) -> Container:
@@ -26,13 +35,11 @@ def container(path: Path) -> Container:
         return "hdf5"
     if head.startswith(b"PK"):
         return "zip"
-    if head.startswith(b"\x80"):
-        raise InputError(f"{path} is a pickle, which could run code and is never opened")
     raise InputError(f"{path} is damaged, or is neither a demo file nor a checkpoint")
 
 
 def require_real(path: Path) -> bytes:
-    """The first bytes of a file that has content."""
+    """The first bytes of a file that has content, and is no pickle."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if not path.is_file():
@@ -43,6 +50,8 @@ def require_real(path: Path) -> bytes:
         raise InputError(f"{path} is empty")
     if head.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer: fetch the real file with `git lfs pull`")
+    if head.startswith(b"\x80"):
+        raise InputError(f"{path} is a pickle, which could run code and is never opened")
     return head
 
 
@@ -56,6 +65,15 @@ def damage_named(path: Path) -> Iterator[None]:
     except Exception as error:
         cut_short = "truncated" in str(error) or isinstance(error, BadZipFile | EOFError)
         raise InputError(f"{path} is damaged{' or truncated' * cut_short}: {error}") from error
+
+
+@contextmanager
+def explained(consequence: str) -> Iterator[None]:
+    """Say what a full disk, or a folder that cannot be written, has prevented."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{consequence}: {error.strerror or error}") from error
 
 
 @contextmanager

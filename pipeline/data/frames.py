@@ -1,4 +1,4 @@
-"""A camera's pictures that stay on disk until they are asked for."""
+"""A camera's images that stay on disk until they are asked for."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ _LEAST_SIDE = 16  # Pixels.
 
 @dataclass(frozen=True)
 class Frames:
-    """Stands in for an array of bytes with one picture in each row."""
+    """Stands in for an array of bytes with one image in each row."""
 
     shape: tuple[int, ...]
     read: Callable[[int, int], Array]
@@ -28,8 +28,8 @@ class Frames:
     def __getitem__(self, rows: int | slice) -> Array:
         chosen = range(len(self))[rows]
         if isinstance(chosen, int):
-            picture: Array = self.read(chosen, chosen + 1)[0]
-            return picture
+            image: Array = self.read(chosen, chosen + 1)[0]
+            return image
         return self.read(chosen.start, chosen.stop) if chosen else np.empty((0, *self.shape[1:]), np.uint8)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -54,14 +54,14 @@ def joined(first: Any, second: Any) -> Any:
     return Frames((len(first) + len(second), *first.shape[1:]), read)
 
 
-def blocks(pictures: Any, most_rows: int = 4096) -> Iterator[slice]:
+def blocks(images: Any, most_rows: int = 4096) -> Iterator[slice]:
     """Ranges of rows that are small enough to hold."""
-    size = min(max(_BLOCK_BYTES // prod(pictures.shape[1:]), 1), most_rows)
-    return (slice(start, min(start + size, len(pictures))) for start in range(0, len(pictures), size))
+    size = min(max(_BLOCK_BYTES // prod(images.shape[1:]), 1), most_rows)
+    return (slice(start, min(start + size, len(images))) for start in range(0, len(images), size))
 
 
 def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
-    """Whether one observation is a picture or a stack of them, in any order of axes."""
+    """Whether one observation is an image or a stack of them, in any order of axes."""
     return bool(dtype == np.uint8) and len(shape) > 1 and min(shape[picture_axis(shape) :][:2]) >= _LEAST_SIDE
 
 

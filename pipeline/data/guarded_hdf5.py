@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 
 from pipeline.common.errors import InputError
-from pipeline.data.files import MOST_ARRAY_BYTES, damage_named
-from pipeline.data.frames import Frames, is_image
+from pipeline.data.files import MOST_ARRAY_BYTES, RAGGED, UnusableArray, damage_named
+from pipeline.data.frames import Frames, blocks, is_image
 
 _BEST_COMPRESSION = 1100  # gzip's limit is 1,032 to 1.
 _SMALL_BYTES = 2**20
@@ -46,7 +46,7 @@ def require_own_data(dataset: h5py.Dataset, path: Path) -> None:
 
 
 def read_array(dataset: h5py.Dataset, path: Path) -> Any:
-    """Its numbers, or `Frames` if it holds pictures."""
+    """Its numbers, or `Frames` if it holds images."""
     require_own_data(dataset, path)
     if is_image(dataset.shape[1:], dataset.dtype):
         file, name = dataset.file, dataset.name  # An open dataset takes far more memory than its name.
@@ -57,22 +57,22 @@ def read_array(dataset: h5py.Dataset, path: Path) -> Any:
 
         return Frames(dataset.shape, read)
     if dataset.nbytes > MOST_ARRAY_BYTES:
-        raise InputError(f"{path}: {dataset.name} is larger than the limit of {MOST_ARRAY_BYTES >> 30} GiB")
+        raise UnusableArray(path, dataset.name, f"is larger than the limit of {MOST_ARRAY_BYTES >> 30} GiB")
     if isinstance(h5py.check_vlen_dtype(dataset.dtype), np.dtype):
-        raise InputError(f"{path}: {dataset.name} is ragged: its rows differ in length")
+        raise UnusableArray(path, dataset.name, RAGGED)
     return np.asarray(dataset[()])
 
 
-def read_tree(node: h5py.Group | h5py.Dataset, path: Path) -> Any:
-    """A dataset's array, or a group's by their names within it, which dots join."""
-    if isinstance(node, h5py.Dataset):
-        return read_array(node, path)
-    names: list[str] = []
-    node.visit_links(names.append)
-    members = {name.replace("/", "."): node[name] for name in names}
-    return {
-        name: read_array(member, path) for name, member in members.items() if isinstance(member, h5py.Dataset)
-    }
+def write_array(group: h5py.Group, name: str, values: Any, compression: str | None = None) -> None:
+    """With a checksum, so that damage is noticed instead of learned from. Images are copied in blocks."""
+    if is_image(values.shape[1:], values.dtype):
+        images = group.create_dataset(
+            name, values.shape, np.uint8, chunks=(1, *values.shape[1:]), fletcher32=True
+        )
+        for rows in blocks(values):
+            images[rows] = values[rows]
+    else:
+        group.create_dataset(name, data=values, fletcher32=True, compression=compression)
 
 
 @contextmanager

@@ -20,8 +20,8 @@ from pydantic import TypeAdapter, ValidationError
 from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.files import container, damage_named, require_real, written_aside
-from pipeline.data.frames import blocks, first_rows, is_image, joined
-from pipeline.data.guarded_hdf5 import open_hdf5, read_array, writing_hdf5
+from pipeline.data.frames import first_rows, is_image, joined
+from pipeline.data.guarded_hdf5 import open_hdf5, read_array, write_array, writing_hdf5
 from pipeline.data.task import TaskRecord
 
 FORMAT_VERSION = 2
@@ -263,17 +263,8 @@ def _write_episode(group: h5py.Group, episode: Episode) -> None:
         "driven": episode.driven,
     }
     for name, values in arrays.items():
-        # With a checksum, damage is noticed instead of learned from.
-        if values is not None and is_image(values.shape[1:], values.dtype):
-            images = group.create_dataset(
-                name, values.shape, np.uint8, chunks=(1, *values.shape[1:]), fletcher32=True
-            )
-            for rows in blocks(values):
-                images[rows] = values[rows]
-        elif values is not None:
-            group.create_dataset(
-                name, data=values, fletcher32=True, compression="gzip" if name == "states" else None
-            )
+        if values is not None:
+            write_array(group, name, values, "gzip" if name == "states" else None)
 
 
 def _read_episode(group: h5py.Group, record: TaskRecord, path: Path) -> Episode:

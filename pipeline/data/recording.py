@@ -1,10 +1,7 @@
 """Add episodes to a demo file one at a time, so that no crash loses one."""
 
 import os
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,9 +9,10 @@ from filelock import FileLock, Timeout
 
 from pipeline.common.console import console
 from pipeline.common.errors import InputError
+from pipeline.common.signals import held_back
 from pipeline.data import hdf5
 from pipeline.data.episode import Episode
-from pipeline.data.files import container, remove_scratch, sync_folder
+from pipeline.data.files import container, explained, remove_scratch, sync_folder
 from pipeline.data.task import TaskRecord
 
 _UNDONE = ".undone"  # Readers pass over a side file with this suffix.
@@ -29,6 +27,7 @@ class Recording:
     """The only writer of a demo file, new or existing, for the length of a `with` block.
 
     Each episode goes into a side file of its own, so a save costs the same however many came before.
+    Ctrl-C is held back while a file is written, since inside h5py's finalisers it would be swallowed.
     """
 
     def __init__(self, path: Path, record: TaskRecord) -> None:
@@ -54,13 +53,13 @@ class Recording:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            with _uninterrupted(), _explained(f"cannot record into {self.path}"):
+            with held_back(), explained(f"cannot record into {self.path}"):
                 self._open(stack)
             self._lock = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with _uninterrupted(), self._lock:
+        with held_back(), self._lock:
             self._added.clear()
             self._undone.clear()
             self._merge()
@@ -70,7 +69,7 @@ class Recording:
         if fault := episode.fault(self._record.spaces):
             raise InputError(f"the episode was not saved: it {fault}")
         side = next(self._new_side_files)
-        with _uninterrupted(), _explained(f"the episode was not saved in {self.path}"):
+        with held_back(), explained(f"the episode was not saved in {self.path}"):
             hdf5.write_side_file(side, self._real_path, self._file_id, self._record, episode)
             sync_folder(self._real_path.parent)  # The side folder may be new.
             self._added.append(side)
@@ -80,7 +79,7 @@ class Recording:
         """Remove the last episode added, and say which it was. Those of earlier recordings stay."""
         if not self._added:
             return None
-        with _uninterrupted(), _explained(f"the episode was not removed from {self.path}"):
+        with held_back(), explained(f"the episode was not removed from {self.path}"):
             side = self._added[-1]
             side.rename(side.with_suffix(_UNDONE))
             sync_folder(side.parent)
@@ -92,7 +91,7 @@ class Recording:
         """Put the last undone episode back in its place. This is possible until the recording ends."""
         if not self._undone:
             return None
-        with _uninterrupted(), _explained(f"the episode was not put back in {self.path}"):
+        with held_back(), explained(f"the episode was not put back in {self.path}"):
             side, label = self._undone[-1]
             side.with_suffix(_UNDONE).rename(side)
             sync_folder(side.parent)
@@ -141,27 +140,3 @@ class Recording:
             for scratch in (*folder.glob(".*.partial"), *folder.glob(f"*{_UNDONE}")):
                 scratch.unlink()
             folder.rmdir()
-
-
-@contextmanager
-def _explained(consequence: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{consequence}: {error.strerror or error}") from error
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends. Inside h5py's finalisers it would be swallowed."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[int] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-        if held:
-            signal.raise_signal(signal.SIGINT)

@@ -15,7 +15,7 @@ from pipeline.data.frames import is_image
 PLAIN_KEY = "state"
 """The key given to an observation that is a single array."""
 MOST_NUMBERS = 4096
-"""In one observation that is not a picture."""
+"""In one observation that is not an image."""
 GOAL_KEYS = "desired_goal", "achieved_goal"
 """Gymnasium's convention for tasks with a goal."""
 _MOST_CHOICES, _MOST_IN_ALL = 256, 100_000
@@ -31,7 +31,7 @@ class Spaces:
     action_shape: tuple[int, ...] = (-1,)
     """As the environment takes an action. Everywhere else, actions are flat."""
     images: tuple[str, ...] = ()
-    """The keys that are pictures."""
+    """The keys that are images."""
     choices: int = 0
     """If actions are discrete, how many there are. Networks take them one-hot."""
     categories: dict[str, int] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Spaces:
         if not sound:
             raise InputError("the observations or actions are empty, or are described wrongly")
         if (largest := max(self.obs_size, self.unit_size)) > _MOST_IN_ALL:
-            raise InputError(f"{largest} numbers a step is past the limit of {_MOST_IN_ALL}, pictures aside")
+            raise InputError(f"{largest} numbers a step is past the limit of {_MOST_IN_ALL}, images aside")
 
     @property
     def widths(self) -> list[int]:
@@ -120,7 +120,7 @@ class Spaces:
         return [*parts.values(), *([parts[GOAL_KEYS[0]] - parts[GOAL_KEYS[1]]] if self.goal_gap else [])]
 
     def flatten(self, obs: Obs) -> Array:
-        """Rows of observations as one float32 matrix, without the pictures."""
+        """Rows of observations as one float32 matrix, without the images."""
         if columns := self.columns(obs):
             return np.concatenate(columns, 1, dtype=np.float32)
         return np.empty((len(obs[self.images[0]]), 0), np.float32)

@@ -87,7 +87,11 @@ def registered_spec(task: Task) -> EnvSpec:
     horizon = make(task, 1).horizon
     flags = {name: True for name in ("variant", "cameras") if getattr(task, name)}
     registered = gymnasium.spec(task.id)
-    return replace(registered, max_episode_steps=horizon, kwargs=registered.kwargs | task.kwargs | flags)
+    spec = replace(registered, max_episode_steps=horizon, kwargs=registered.kwargs | task.kwargs | flags)
+    if str(spec.entry_point).startswith("gymnasium_robotics."):
+        kwargs = spec.kwargs | {"task": task.id}
+        return replace(spec, entry_point="pipeline.envs.robotics:make_patched", kwargs=kwargs)
+    return spec
 
 
 def _spaces(task: Task, envs: VectorEnv[Any, Any, Any]) -> Spaces:

@@ -1,6 +1,5 @@
 """stage=export: demos as Minari's format or as a new file of ours, or a policy as ONNX."""
 
-import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,13 +10,13 @@ from pipeline.common.errors import InputError
 from pipeline.common.extras import import_extra
 from pipeline.common.settings import EpisodeCount, UserPath
 from pipeline.data.episode import Episode
-from pipeline.data.files import written_aside
+from pipeline.data.files import explained, private_among, written_aside
 from pipeline.data.formats import minari
-from pipeline.data.hdf5 import write_demos
+from pipeline.data.hdf5 import DemoFile, write_demos
 from pipeline.data.run_folder import RunFolder
-from pipeline.data.task import NO_TASK, Task, TaskChoice, TaskRecord
+from pipeline.data.task import NO_TASK, Task, TaskChoice
 from pipeline.envs.locations import demos_to_read
-from pipeline.training.demo_input import load_demos
+from pipeline.training.demo_input import load_demos, print_notes
 
 _LABELS = {"kept": (True, None), "failed": (False,), "all": (True, False, None)}
 
@@ -34,14 +33,19 @@ def run(
     max_demos: EpisodeCount | None,
     obs_keys: list[str] | None,
 ) -> None:
+    as_minari = not policy and not (to and to.suffix.lower() in (".hdf5", ".h5", ".onnx"))
+    if to and as_minari:
+        to = minari.folder_for(to.resolve() if to.name in ("", "..") else to)
     if to and to.exists():
         raise InputError(f"{to} exists already: choose another to=")
-    if policy and demos:
-        raise InputError("stage=export takes demos= or policy=, not both")
     if policy:
+        for_demos = {"demos": demos, "join": join, "drop": drop != [], "keep": keep != "kept"}
+        for name, given in (for_demos | {"max_demos": max_demos, "obs_keys": obs_keys}).items():
+            if given:
+                raise InputError(f"stage=export takes {name}= or policy=, not both")
         _export_policy(folder, policy, to or folder.path / "policy.onnx")
         return
-    if to and to.suffix == ".onnx":
+    if to and to.suffix.lower() == ".onnx":
         raise InputError("an ONNX file holds a policy: add policy=")
     paths = [demos_to_read(demos, task.resolve()), *(join if isinstance(join, list) else [join])]
     files = [load_demos(path, task, obs_keys) for path in paths]
@@ -58,9 +62,7 @@ def run(
         if episode.success in _LABELS[keep] and number not in dropped
     ][:max_demos]
     to = to or folder.path / "demos-v0"
-    if (as_minari := to.suffix.lower() not in (".hdf5", ".h5")) and not all(
-        each.final_seen for each in episodes
-    ):
+    if as_minari and not all(each.final_seen for each in episodes):
         console.print(
             "Minari needs each episode's final observation, so last steps that lack one are left out"
         )
@@ -68,16 +70,20 @@ def run(
     if not episodes:
         raise InputError(f"none of the {len(found)} episodes is left to export")
     if as_minari:
-        import_extra("minari", "minari", "Minari's format")
+        import_extra("minari", *minari.NEEDS)
     folder.open()
 
-    if as_minari:
-        _write_minari(to, record, episodes)
-    else:
-        write_demos(to, record, episodes)
+    packages, private = files[0].packages, private_among(paths)
+    with explained(f"{to} was not written"):
+        if as_minari:
+            _write_minari(to, DemoFile(record, episodes, packages), bool(private))
+        else:
+            write_demos(to, record, episodes, packages, private)
     steps = sum(map(len, episodes))
     folder.write_result({"episodes": len(episodes), "steps": steps, "to": str(to)})
     console.print(f"Saved {len(episodes)} of {len(found)} episodes ({steps} steps) in {to}")
+    for number in sorted(dropped):
+        console.print(f"Dropped episode {number}: {len(found[number])} steps, {found[number].label}")
 
 
 def _export_policy(folder: RunFolder, policy: Path, to: Path) -> None:
@@ -95,18 +101,20 @@ def _export_policy(folder: RunFolder, policy: Path, to: Path) -> None:
     )
 
 
-def _write_minari(to: Path, record: TaskRecord, episodes: list[Episode]) -> None:
-    name = re.sub(r"[^-\w]", "_", to.name, flags=re.ASCII)
-    with written_aside(to.absolute()) as scratch:  # Minari fails on a relative path.
-        scratch.mkdir()
-        versioned = name if re.search(r".-v[0-9]+$", name) else f"{name}-v0"
-        minari.write(scratch, versioned, record, episodes, _env_spec(record.task))
+def _write_minari(to: Path, demos: DemoFile, private: bool) -> None:
+    with written_aside(to) as scratch:
+        scratch.mkdir(0o700 if private else 0o777)
+        minari.write(scratch, minari.dataset_id(to), demos, *_environment(demos.record.task))
 
 
-def _env_spec(task: Task) -> Any:
-    """Minari's users make the environment from this. Custom code is left to them."""
+def _environment(task: Task) -> tuple[Any, Any]:
+    """The spec from which Minari's users make it, and its observation space. Custom code is left to them."""
     if task == NO_TASK or ":" in task.id:
-        return None
-    from pipeline.envs.task import registered_spec
+        return None, None
+    from pipeline.envs.task import make, registered_spec
 
-    return registered_spec(task)
+    try:
+        return registered_spec(task), make(task, 1).vector.single_observation_space
+    except InputError as error:
+        print_notes([f"Minari will not be able to recover the environment: {error}"])
+        return None, None

@@ -7,31 +7,43 @@ from pipeline.common.console import console, tracked
 from pipeline.common.errors import InputError
 from pipeline.common.settings import UserPath
 from pipeline.data.episode import Episode
-from pipeline.data.hdf5 import write_demos
+from pipeline.data.files import explained, private_among
+from pipeline.data.formats.csv_log import CsvSettings
+from pipeline.data.hdf5 import DemoFile, write_demos
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import NO_TASK, TaskChoice
 from pipeline.envs.locations import demos_to_write
 from pipeline.reports.summary import suggest
-from pipeline.training.demo_input import adopt, print_notes
+from pipeline.training.demo_input import convert, print_notes, version_notes
 
 
 def run(
-    folder: RunFolder, task: TaskChoice, source: UserPath, demos: UserPath | None, obs_keys: list[str] | None
+    folder: RunFolder,
+    task: TaskChoice,
+    source: UserPath,
+    demos: UserPath | None,
+    obs_keys: list[str] | None,
+    csv: CsvSettings,
 ) -> None:
-    source_format, conversion = adopt(source, task, obs_keys)
+    conversion = convert(source, task, obs_keys, csv)
+    source_format, packages = conversion.source.format, conversion.source.packages
     chosen, spaces = conversion.record.task, conversion.record.spaces
     path = demos_to_write(demos, chosen)
     if path.exists():
         raise InputError(f"{path} exists already: choose another demos=")
-    lengths, returns = [], []
+    lengths, returns, kept, rewarded = [], [], [], []
 
     def counted() -> Iterator[Episode]:
         for episode in tracked(conversion.episodes, "importing", None):
             lengths.append(len(episode))
             returns.append(float(episode.rewards.sum()))
+            kept.append(episode.success is not False)
+            rewarded.append(episode.rewards.any())
             yield episode
 
-    write_demos(path, conversion.record, counted())  # The last of the checks, so it comes before the folder.
+    with explained(f"{path} was not written"):  # The last of the checks, so it comes before the folder.
+        write_demos(path, conversion.record, counted(), packages, private_among([source]))
+    notes = conversion.notes + version_notes(DemoFile(conversion.record, [], packages), source)
     folder.open()
     folder.write_result(
         {
@@ -42,7 +54,10 @@ def run(
             "lengths": {"least": min(lengths), "median": median(lengths), "most": max(lengths)},
             "keys": spaces.obs_shapes,
             "mean_return": fmean(returns),
-            "notes": conversion.notes,
+            "kept": sum(kept),
+            "failed": kept.count(False),
+            "notes": notes,
+            "left_out": conversion.left_out,
             "demos": str(path),
         }
     )
@@ -52,8 +67,17 @@ def run(
         f"length       {min(lengths)} to {max(lengths)} steps, median {median(lengths):g}\n"
         f"observations {', '.join(f'{key} {shape}' for key, shape in spaces.obs_shapes.items())}\n"
         f"actions      {spaces.action_size} a step\n"
-        f"mean return  {fmean(returns):.1f}"
+        + (
+            f"mean return  {fmean(returns):.1f}"
+            if any(rewarded)
+            else "rewards      none, and cloning and IRL need none"
+        )
     )
-    print_notes(conversion.notes)
+    print_notes(notes)
+    if not any(kept):
+        console.print(
+            f"All {len(kept)} episodes are labelled as failed, so the file holds nothing to learn from"
+        )
+        return
     stage = "stage=bc" if chosen == NO_TASK else "stage=irl" + " learner=dqn" * bool(spaces.choices)
     suggest(f"{stage} {chosen.override}", demos=path)

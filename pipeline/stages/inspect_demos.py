@@ -12,25 +12,32 @@ from rich.table import Table
 from pipeline.common.arrays import Array
 from pipeline.common.console import console
 from pipeline.common.settings import UserPath
+from pipeline.data.formats.csv_log import CsvSettings
 from pipeline.data.hdf5 import DemoFile, is_demo_file, read_demos, side_folder
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.envs.locations import demos_to_read
-from pipeline.training.demo_input import load_demos
+from pipeline.training.demo_input import load_demos, print_notes, version_notes
+
+_MOST_LISTED = 200
 
 
-def run(folder: RunFolder, task: TaskChoice, demos: UserPath | None, obs_keys: list[str] | None) -> None:
+def run(
+    folder: RunFolder, task: TaskChoice, demos: UserPath | None, obs_keys: list[str] | None, csv: CsvSettings
+) -> None:
     path = demos_to_read(demos, task.resolve())
-    file = (
-        read_demos(path)
-        if is_demo_file(path)
-        else load_demos(path, replace(task, name="none", id="none"), obs_keys)
-    )
-    folder.open()
-
+    if is_demo_file(path) and not obs_keys and csv == CsvSettings():
+        print_notes(version_notes(file := read_demos(path), path))
+    else:
+        file = load_demos(path, replace(task, name="none", id="none"), obs_keys, csv)
     counts = {"episodes": len(file.episodes), "steps": sum(map(len, file.episodes)), "kept": len(file.kept)}
     counts["failed"] = counts["episodes"] - counts["kept"]
-    folder.write_result(counts | {"task": file.record.task.id, "demos": str(path)})
+    labels = [episode.label for episode in file.episodes]
+    try:
+        folder.open()
+        folder.write_result(counts | {"task": file.record.task.id, "demos": str(path), "labels": labels})
+    except OSError as error:  # Looking at a file needs no right to write.
+        print_notes([f"no result.json is written in {folder.path}: {error.strerror or error}"])
     facts = {
         "file": str(path),
         "task": _task_in_words(file),
@@ -44,6 +51,7 @@ def run(folder: RunFolder, task: TaskChoice, demos: UserPath | None, obs_keys: l
         console.print(f"{name:<12}{fact}")
     if file.episodes:
         console.print(_array_table(file))
+        console.print(_episode_table(file))
 
 
 def _task_in_words(file: DemoFile) -> str:
@@ -70,6 +78,8 @@ def _episode_facts(file: DemoFile) -> dict[str, str]:
     }
     if failures := _tally(episode.verdict for episode in episodes if episode.success is False):
         facts["failures"] = failures
+    if doubtful := _tally(episode.kept_despite for episode in episodes if episode.kept_despite):
+        facts["kept, but"] = doubtful
     if masks := [episode.driven for episode in episodes if episode.driven is not None]:
         driven = np.concatenate(masks)
         facts["corrections"] = (
@@ -89,11 +99,25 @@ def _array_table(file: DemoFile) -> Table:
     table = Table("array", "shape of a step", "type", "least", "greatest", box=box.SIMPLE_HEAD)
     for name, parts in arrays.items():
         if name.removeprefix("obs/") in file.record.spaces.images:
-            table.add_row(name, str(parts[0].shape[1:]), "pictures")
+            table.add_row(name, str(parts[0].shape[1:]), "images")
             continue
         values = np.concatenate(parts)
         extremes = (f"{float(value):.3g}" for value in (values.min(), values.max())) if values.size else ()
         table.add_row(name, str(values.shape[1:]), str(values.dtype), *extremes)
+    return table
+
+
+def _episode_table(file: DemoFile) -> Table:
+    corrections = any(episode.driven is not None for episode in file.episodes)
+    caption = "episode is the number that drop= takes"
+    if (unlisted := len(file.episodes) - _MOST_LISTED) > 0:
+        caption += f". result.json has the labels of {unlisted} more"
+    headings = "episode", "steps", "label", "source", "seed", *["taken over"] * corrections
+    table = Table(*headings, box=box.SIMPLE_HEAD, caption=caption, caption_justify="left")
+    for number, episode in enumerate(file.episodes[:_MOST_LISTED]):
+        driven = [None if episode.driven is None else episode.driven.sum()] * corrections
+        cells = number, len(episode), episode.label, episode.source, episode.seed, *driven
+        table.add_row(*("" if cell is None else str(cell) for cell in cells))
     return table
 
 

@@ -1,80 +1,93 @@
-"""D4RL's flat HDF5 files. Their flags are often wrong, so each is checked against the states around it."""
+"""Flat arrays with a row for each step, in HDF5 or .npz: D4RL's layout, under its names or Gymnasium's."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any
 
-import h5py
 import numpy as np
 
 from pipeline.common.arrays import Array
 from pipeline.common.errors import InputError
+from pipeline.data.episode import Episode
+from pipeline.data.files import UnusableArray
+from pipeline.data.formats.boundaries import episode_ends
+from pipeline.data.formats.inventory import Arrays
 from pipeline.data.formats.source import Source, imported
-from pipeline.data.frames import joined
-from pipeline.data.guarded_hdf5 import read_array
+from pipeline.data.frames import is_image, joined
 
-_FITTED_STEPS, _LEAST_STEPS = 20_000, 10
-_CLEAR = 4  # A reset is this many times as surprising as a lively step.
+_FORMAT = "D4RL"
+_OBSERVATIONS = "observations", "observation", "obs", "states", "state"
+_ACTIONS, _REWARDS = ("actions", "action", "acts"), ("rewards", "reward", "rews")
+_DONES = "dones", "done"
+TERMINALS = "terminals", "terminal", "terminations", "terminated", *_DONES
+TIMEOUTS = "timeouts", "timeout", "truncations", "truncated"
 
 
-def read(file: h5py.File, path: Path) -> Source:
-    names = "observations", "actions", "rewards", "terminals", "timeouts", "next_observations"
-    columns = {name: read_array(file[name], path) for name in names if name in file}
-    obs, actions, after = columns["observations"], columns["actions"], columns.get("next_observations")
-    for name, values in columns.items():
-        if len(values) != len(actions):
-            raise InputError(f"{path} is ragged: it has {len(actions)} actions and {len(values)} {name}")
-        if isinstance(values, np.ndarray) and not np.isfinite(values).all():
-            raise InputError(f"{path} has values in {name} that are not finite numbers")
-    if not len(actions):
-        return Source("D4RL", [])
-    rewards, terminals, timeouts = (
-        columns.get(name, np.zeros(len(actions))).reshape(len(actions)) for name in names[2:5]
-    )
-    flags = {"terminals": terminals[:-1] != 0, "timeouts": timeouts[:-1] != 0}
-    ends, notes = flags["terminals"] | flags["timeouts"], []
-    # Among discrete states, a reset can look like any step.
-    if isinstance(obs, np.ndarray) and (obs % 1).any():
-        states = obs.reshape(len(obs), -1).astype(np.float32)
-        breaks = None if after is None else ~np.isclose(after.reshape(states.shape)[:-1], states[1:]).all(1)
-        if breaks is not None and breaks.any():
-            ends = breaks
-        else:
-            after = None if ends.any() else after  # It only repeats the next row, even across a reset.
-            ends = _resets(states, actions.reshape(len(actions), -1), list(flags.values()))
-        for name, flagged in flags.items():
-            if inside := int((flagged & ~ends).sum()):
-                notes.append(
-                    f"{name} fires {inside} times inside an episode, where the state goes on: ignored"
-                )
-        if unflagged := int((ends & ~flags["terminals"] & ~flags["timeouts"]).sum()):
-            notes.append(f"{unflagged} episodes end with no flag, where the state jumps")
-    stops = [*(np.flatnonzero(ends) + 1).tolist(), len(actions)]
-    episodes = (
-        imported(
-            obs[start:stop] if after is None else joined(obs[start:stop], after[stop - 1 : stop]),
-            actions[start:stop],
-            rewards[start:stop],
-            terminated=bool(terminals[stop - 1] and not timeouts[stop - 1]),
+def recognises(file: Arrays) -> bool:
+    return bool(file.find(*_OBSERVATIONS) and file.find(*_ACTIONS))
+
+
+def read(file: Arrays) -> Source:
+    obs_name, action_name = str(file.find(*_OBSERVATIONS)), str(file.find(*_ACTIONS))
+    after_name = file.find(*(f"next_{name}" for name in _OBSERVATIONS))
+    whole, actions = file.observations(obs_name), file.actions(action_name)
+    unusable = {key: values for key, values in whole.items() if isinstance(values, UnusableArray)}
+    obs = {key: values for key, values in whole.items() if key not in unusable}
+    if not obs:
+        raise next(iter(unusable.values()), InputError(f"{file.path} holds no observations to learn from"))
+    after = file.observations(after_name) if after_name else {}
+    after = {key: after[key] for key in obs} if after else {}
+    names = reward, terminal, timeout, done = [
+        file.find(*kind) for kind in (_REWARDS, TERMINALS, TIMEOUTS, _DONES)
+    ]
+    columns = {name: file.read(name) for name in names if name}
+    if actions.ndim > 2 and not any(values.size == len(actions) for values in columns.values()):
+        raise InputError(
+            f"{file.path} has {action_name} of shape {actions.shape}, whose first axis may count episodes or "
+            "steps: load it in Python, and write its episodes with pipeline.save_demos"
         )
-        for start, stop in zip([0, *stops[:-1]], stops, strict=True)
-    )
-    return Source("D4RL", episodes, notes=notes)
+    flagged = any(values[:-1].any() for name, values in columns.items() if name != reward)
+    if not after and not flagged and all(len(values) == len(actions) + 1 for values in obs.values()):
+        ended = bool(terminal and columns[terminal][-1:].any())
+        return Source(_FORMAT, [imported(whole, actions, columns.get(reward or ""), terminated=ended)])
+    named = [(obs_name, values) for values in obs.values()] + [(after_name, rows) for rows in after.values()]
+    for name, values in (*named, (action_name, actions), *columns.items()):
+        if len(values) != len(actions):
+            raise InputError(f"{file.path} is ragged: it has {len(actions)} actions and {len(values)} {name}")
+        if values.dtype.kind not in "biuf" or (values.dtype.kind == "f" and not np.isfinite(values).all()):
+            raise InputError(f"{file.path} has values in {name} that are not finite numbers")
+    if not len(actions):
+        return Source(_FORMAT, [])
+    rewards = columns[reward].reshape(len(actions)) if reward else np.zeros(len(actions))
+    flags = {name: columns[name].reshape(len(actions)) != 0 for name in (terminal, timeout, done) if name}
+    states = _numbers(obs)
+    breaks: Any = np.zeros(len(actions) - 1, bool)
+    if after:
+        breaks = ~np.isclose(_numbers(after)[:-1], states[1:]).all(1)
+    inner = {name: flag[:-1] for name, flag in flags.items()}
+    ends = episode_ends(states, actions.reshape(len(actions), -1), inner, breaks, file.inventory.note)
+    stops = [*(np.flatnonzero(ends) + 1).tolist(), len(actions)]
+    repeats = [stop for stop in stops if after and _repeats_next_row(obs, after, stop)]
+    # Many files copy it from the next row, even across a reset. A few discrete states agree by chance.
+    unseen = set(repeats) if (states % 1).any() or 2 * len(repeats) > len(stops) else set()
+
+    def episodes() -> Iterator[Episode]:
+        for start, stop in zip([0, *stops[:-1]], stops, strict=True):
+            rows = {key: values[start:stop] for key, values in obs.items()}
+            if after and stop not in unseen:
+                rows = {key: joined(values, after[key][stop - 1 : stop]) for key, values in rows.items()}
+            ended = terminal and flags[terminal][stop - 1] and not (timeout and flags[timeout][stop - 1])
+            yield imported(rows | unusable, actions[start:stop], rewards[start:stop], terminated=bool(ended))
+
+    return Source(_FORMAT, episodes())
 
 
-def _resets(states: Array, actions: Array, kinds: list[Array]) -> Array:
-    """The flagged steps whose next state a linear model misses by far. Where no reset shows, all of them."""
-    flagged: Array = np.any(kinds, 0)
-    ordinary = np.flatnonzero(~flagged)
-    if len(ordinary) < _LEAST_STEPS * (states.shape[1] + actions.shape[1]):
-        return flagged
-    ordinary = ordinary[:: len(ordinary) // _FITTED_STEPS + 1]
-    rows = np.r_[ordinary, np.flatnonzero(flagged)]
-    given = np.c_[states[rows], actions[rows], np.ones(len(rows))]
-    fit = np.linalg.lstsq(given[: len(ordinary)], states[ordinary + 1])[0]
-    errors = states[rows + 1] - given @ fit
-    scale = errors[: len(ordinary)].std(0) + 1e-3 * states[rows].std(0) + 1e-9
-    surprise = np.zeros(len(flagged))
-    surprise[rows] = np.linalg.norm(errors / scale, axis=1)
-    lively, wild = np.percentile(surprise[ordinary], (90, 99))
-    jumps = [surprise[kind & (surprise > _CLEAR * lively)] for kind in kinds]
-    usual = [np.median(jump) for jump, kind in zip(jumps, kinds, strict=True) if len(jump) > kind.sum() / 5]
-    return flagged & (surprise > min(min(usual) / 2, 3 * wild)) if usual else flagged
+def _numbers(obs: dict[str, Any]) -> Array:
+    """All but the images, as one matrix."""
+    steps = len(next(iter(obs.values())))
+    parts = [rows.reshape(steps, -1) for rows in obs.values() if not is_image(rows.shape[1:], rows.dtype)]
+    return np.concatenate([np.empty((steps, 0)), *parts], 1, dtype=np.float32)
+
+
+def _repeats_next_row(obs: dict[str, Any], after: dict[str, Any], stop: int) -> bool:
+    """The row after the last is the first, as `np.roll` has it."""
+    return all(np.allclose(after[key][stop - 1], rows[stop % len(rows)]) for key, rows in obs.items())

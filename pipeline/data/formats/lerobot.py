@@ -1,137 +1,143 @@
 """LeRobot's versions 2 and 3: Parquet tables beside videos."""
 
-import io
-import json
+import re
+from collections import Counter
 from collections.abc import Iterator
+from math import inf
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from pipeline.common.arrays import Array
 from pipeline.common.errors import InputError
-from pipeline.common.extras import import_extra
 from pipeline.data.episode import Episode
-from pipeline.data.files import MOST_ARRAY_BYTES, damage_named, require_real
+from pipeline.data.files import UnusableArray, require_real
+from pipeline.data.formats.arrow import columns, holds_images, read_table
+from pipeline.data.formats.images import DEPTH, video_frames
+from pipeline.data.formats.inventory import Arrays, Inventory
 from pipeline.data.formats.source import Source, by_number, imported
-from pipeline.data.frames import Frames
+from pipeline.data.spaces import PLAIN_KEY
 
-_PREFIX = "observation."
-_PLACE = "chunk_index", "file_index", "from_timestamp"
+_PREFIX, _SUCCESS = "observation.", "next.success"
+_ORDER = "episode_index", "frame_index"
+_NOT_OBSERVED = re.compile(
+    r"(.*_)?index|timestamp|(action|next|is|annotation|task|reward|done|success)s?([._].*)?"
+)
 
 
-def read(folder: Path) -> Source:
-    parquet = import_extra("pyarrow.parquet", "lerobot", "LeRobot's format")
-    info = json.loads((folder / "meta/info.json").read_bytes())
-    fps, notes = float(info["fps"]), []
+class _Videos:
+    """Version 2 has a file for each episode. In version 3 episodes share files, and have an index."""
 
-    def tables(pattern: str) -> Iterator[Any]:
-        for path in sorted(folder.glob(pattern), key=lambda path: by_number(path.relative_to(folder))):
-            require_real(path)
-            with damage_named(path):
-                file = parquet.ParquetFile(path)
-                groups = map(file.metadata.row_group, range(file.num_row_groups))
-                values = sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
-                if 8 * values > MOST_ARRAY_BYTES:
-                    raise InputError(f"{path} is larger than the limit of {MOST_ARRAY_BYTES >> 30} GiB")
-                yield file.read()
+    def __init__(self, folder: Path, info: dict[str, Any], numbers: list[int], inventory: Inventory) -> None:
+        self._folder, self._inventory = folder / "videos", inventory
+        self._chunk_size = info.get("chunks_size", 1000)
+        self._index: dict[int, dict[str, Any]] = {}
+        features = {key: feature for key, feature in info["features"].items() if feature["dtype"] == "video"}
+        for path in _parquet_files(folder, "meta/episodes") if features else ():
+            table = read_table(inventory.use(path))
+            wanted = [name for name in table.column_names if not name.startswith("stats/")]
+            self._index |= {row["episode_index"]: row for row in table.select(wanted).to_pylist()}
+        self.obstacles = {key: self._obstacle(key, feature, numbers) for key, feature in features.items()}
+        """For each camera, why it cannot be used, if it cannot."""
 
-    index = {
-        row["episode_index"]: row
-        for table in tables("meta/episodes/*/*.parquet")
-        for row in table.select([name for name in table.column_names if "stats/" not in name]).to_pylist()
-    }
+    def frames(self, key: str, number: int, times: Any) -> Any:
+        if reason := self.obstacles[key]:
+            return UnusableArray(self._folder, key, reason)
+        path, begins, ends = self._locate(key, number)
+        try:
+            return video_frames(self._inventory.use(path), times, begins, ends)
+        except UnusableArray as error:
+            return error
 
-    def locate(key: str, number: int) -> tuple[Path, float]:
-        """An episode's video, and the second at which it begins there."""
-        videos, name = folder / "videos", Path(key).name
-        if not index:  # Version 2 has a file for each episode.
-            chunk = number // info.get("chunks_size", 1000)
-            return videos / f"chunk-{chunk:03}" / name / f"episode_{number:06}.mp4", 0.0
-        chunk, file, begins = (index[number][f"videos/{key}/{part}"] for part in _PLACE)
-        return videos / name / f"chunk-{int(chunk):03}" / f"file-{int(file):03}.mp4", begins
+    def _obstacle(self, key: str, feature: dict[str, Any], numbers: list[int]) -> str | None:
+        details = feature.get("info") or feature.get("video_info") or {}
+        if details.get("is_depth_map") or details.get("video.is_depth_map"):
+            return DEPTH
+        if missing := [number for number in numbers if not self._is_there(key, number)]:
+            return f"has no video, or only a Git LFS pointer, for {len(missing)} of {len(numbers)} episodes"
+        return None
 
-    cameras = []
-    for key in (key for key, feature in info["features"].items() if feature["dtype"] == "video"):
-        if all(_is_there(locate(key, number)[0]) for number in index or [0]):
-            cameras.append(key)
-        else:
-            notes.append(f"{key} is left out: its videos are missing, or are Git LFS pointers")
+    def _is_there(self, key: str, number: int) -> bool:
+        try:
+            require_real(self._locate(key, number)[0])
+        except (InputError, KeyError):
+            return False
+        return True
+
+    def _locate(self, key: str, number: int) -> tuple[Path, float, float]:
+        """An episode's video, and the seconds at which it begins and ends there."""
+        name = Path(key).name
+        if not self._index:
+            chunk = number // self._chunk_size
+            return self._folder / f"chunk-{chunk:03}" / name / f"episode_{number:06}.mp4", 0.0, inf
+        row = {column.removeprefix(f"videos/{key}/"): value for column, value in self._index[number].items()}
+        file = f"chunk-{int(row['chunk_index']):03}/file-{int(row['file_index']):03}.mp4"
+        return self._folder / name / file, row["from_timestamp"], row.get("to_timestamp", inf)
+
+
+def read_folder(folder: Path, inventory: Inventory) -> Source:
+    info = inventory.json(folder / "meta/info.json")
+    fps, files = float(info["fps"]), _parquet_files(folder, "data")
+    overview = [read_table(path, ("episode_index", _SUCCESS)) for path in files]
+    numbers = Counter(number for table in overview for number in np.unique(table["episode_index"]).tolist())
+    if split := [number for number, count in numbers.items() if count > 1]:
+        raise InputError(f"{folder} has rows of episode {split[0]} in more than one file")
+    if (promised := info.get("total_episodes", len(numbers))) != len(numbers):
+        inventory.note(f"meta/info.json promises {promised} episodes, and the files hold {len(numbers)}")
+    labelled = any(
+        np.any(table[_SUCCESS].to_pylist()) for table in overview if _SUCCESS in table.column_names
+    )
+    videos = _Videos(folder, info, list(numbers), inventory)
 
     def episodes() -> Iterator[Episode]:
-        for table in tables("data/*/*.parquet"):
-            order = [
-                (name, "ascending") for name in ("episode_index", "frame_index") if name in table.column_names
-            ]
-            table = table.sort_by(order)
-            numbers, starts, counts = np.unique(table["episode_index"], return_index=True, return_counts=True)
-            for number, start, count in zip(numbers.tolist(), starts, counts.tolist(), strict=True):
-                videos = {key: _video(*locate(key, number), count, fps) for key in cameras}
-                yield _episode(table.slice(start, count), videos, folder)
+        for path in files:
+            table = read_table(path)
+            order = [name for name in _ORDER if name in table.column_names]
+            table = table.sort_by([(name, "ascending") for name in order])
+            observed = _observed(table, list(videos.obstacles))
+            present, starts, counts = np.unique(table["episode_index"], return_index=True, return_counts=True)
+            for number, start, count in zip(present.tolist(), starts, counts.tolist(), strict=True):
+                rows = columns(table.slice(start, count), path, inventory)
+                for name in order:
+                    inventory.mark_read(path, name)
+                obs = {name: rows.observations(name)[PLAIN_KEY] for name in observed}
+                if videos.obstacles:
+                    times = rows.read("timestamp").ravel() if "timestamp" in rows else np.arange(count) / fps
+                    obs |= {key: videos.frames(key, number, times.astype(float)) for key in videos.obstacles}
+                yield _episode(rows, obs, labelled)
 
-    return Source("LeRobot", episodes(), None, fps, notes)
+    return Source("LeRobot", episodes(), control_rate=fps)
 
 
-def _episode(table: Any, videos: dict[str, Frames], folder: Path) -> Episode:
-    names = table.column_names
-    obs = {name: _column(table[name], folder) for name in names if name.startswith(_PREFIX)} | videos
-    parts = ["action"] if "action" in names else [name for name in names if name.startswith("action.")]
-    if not parts:
-        raise InputError(f"{folder} has no column of actions")
-    actions = [imported({}, _column(table[name], folder)).actions for name in parts]
-    return imported(
-        {key.removeprefix(_PREFIX): values for key, values in obs.items()},
-        np.concatenate(actions, 1),
-        _column(table["next.reward"], folder) if "next.reward" in names else None,
+def _parquet_files(folder: Path, inner: str) -> list[Path]:
+    return sorted(
+        folder.glob(f"{inner}/*/[!.]*.parquet"), key=lambda path: by_number(path.relative_to(folder))
     )
 
 
-def _column(column: Any, folder: Path) -> Any:
-    kind = str(column.type)
-    if kind.startswith("struct<bytes"):
-        return _embedded_pictures(column, folder)
-    values, shape = column.combine_chunks(), [len(column)]
-    while hasattr(values, "value_lengths"):
-        lengths = np.unique(values.value_lengths())
-        if len(lengths) != 1:
-            raise InputError(f"{folder} has a ragged column: its rows differ in length")
-        values = values.flatten()
-        shape.append(int(lengths[0]))
-    return values.to_numpy(zero_copy_only=False).reshape(shape)
+def _observed(table: Any, cameras: list[str]) -> list[str]:
+    """LeRobot's names begin with `observation.`. openpi's do not, so there all unknown ones count."""
+    names = [name for name in table.column_names if name not in cameras]
+    if not any(name.startswith(_PREFIX) for name in (*names, *cameras)):
+        return [name for name in names if not _NOT_OBSERVED.fullmatch(name)]
+    return [
+        name
+        for name in names
+        if name.startswith(_PREFIX)
+        or (_PREFIX + name not in names and (name == "state" or holds_images(table[name])))
+    ]
 
 
-def _embedded_pictures(column: Any, folder: Path) -> Frames:
-    def read(start: int, stop: int) -> Array:
-        with damage_named(folder):
-            files = (io.BytesIO(cell["bytes"]) for cell in column[start:stop].to_pylist())
-            return np.stack(
-                [np.asarray(Image.open(file, formats=["PNG", "JPEG"]).convert("RGB")) for file in files]
-            )
-
-    return Frames((len(column), *read(0, 1).shape[1:]), read)
-
-
-def _is_there(path: Path) -> bool:
-    try:
-        require_real(path)
-    except InputError:
-        return False
-    return True
-
-
-def _video(path: Path, begins: float, count: int, fps: float) -> Frames:
-    import av  # Slow to import.
-
-    def read(start: int, stop: int) -> Array:
-        pictures, first = [], begins + start / fps
-        with damage_named(path), path.open("rb") as raw, av.open(raw, "r", "mp4") as file:
-            file.seek(int(first * av.time_base))
-            for frame in file.decode(video=0):
-                if frame.time > first - 0.5 / fps:
-                    pictures.append(frame.to_ndarray(format="rgb24"))
-                if len(pictures) == stop - start:
-                    return np.stack(pictures)
-        raise InputError(f"{path} ends before its episode does")
-
-    return Frames((count, *read(0, 1).shape[1:]), read)
+def _episode(rows: Arrays, obs: dict[str, Any], labelled: bool) -> Episode:
+    whole = rows.find("action", "actions")
+    parts = [whole] if whole else [name for name in rows if name.startswith(("action.", "actions."))]
+    if not parts:
+        raise InputError(f"{rows.path} has no column of actions: it has {', '.join(rows)}")
+    if not labelled:
+        rows.leave_out(_SUCCESS, "it is never true, so it labels nothing")
+    return imported(
+        {key.removeprefix(_PREFIX): values for key, values in obs.items()},
+        rows.actions(*parts),
+        rows.optional("next.reward"),
+        success=bool(rows.read(_SUCCESS).any()) if labelled else None,
+    )
