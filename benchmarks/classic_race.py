@@ -72,12 +72,12 @@ class Clock:
 def ours(learner: str, seed: int, clock: Clock) -> None:
     from pipeline.cli import main as command_line
     from pipeline.nets.frozen import FrozenPolicy
-    from pipeline.training.course import Loop
+    from pipeline.training.loop import Loop
 
     real_row = Loop._row
 
     def watched_row(loop: Loop, *arguments: object) -> dict:
-        clock.see(lambda: FrozenPolicy(loop.learner.result, loop._course.probe.record.spaces), loop.used)
+        clock.see(lambda: FrozenPolicy(loop.learner.result, loop._config.probe.record.spaces), loop.used)
         return real_row(loop, *arguments)
 
     Loop._row = watched_row

@@ -15,7 +15,7 @@ from pipeline.data.task import DEFAULT_TASK
 from pipeline.envs.task import make
 from pipeline.nets.steps import Steps
 from pipeline.rewards.base import Reward
-from pipeline.stages import rl
+from pipeline.training import rl
 
 
 class HandWritten(Reward):

@@ -63,6 +63,11 @@ def pipeline(folder: Path, *settings: str, program: tuple[str, ...] = ()) -> dic
     return json.loads(saved.read_text())
 
 
+def no_report(settings: tuple[str, ...]) -> list[str]:
+    """Only the stages that train write a report, and the others refuse the setting."""
+    return ["report.enabled=false"] if {"stage=bc", "stage=irl", "stage=rl"} & set(settings) else []
+
+
 def demos_for(options: argparse.Namespace, demonstrator: str, task: str, seed: int) -> Path:
     path = options.out / f"{demonstrator}-{task}-{seed}.hdf5"
     if demonstrator == "key-presser":

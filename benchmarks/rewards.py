@@ -14,7 +14,7 @@ from itertools import islice, product
 from pathlib import Path
 from statistics import fmean
 
-from main_job import TASKS, demos_for, pipeline, share_cores, table_head, table_row
+from main_job import TASKS, demos_for, no_report, pipeline, share_cores, table_head, table_row
 
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import read_demos, write_demos
@@ -66,7 +66,7 @@ class Runs:
         return self._out / "rewards" / f"{self.task}-{name}-{self._seed}"
 
     def _run(self, folder: Path, *settings: str, program: tuple[str, ...] = ()) -> dict:
-        common = f"task={self.task}", f"seed={self._seed}", "report.enabled=false"
+        common = f"task={self.task}", f"seed={self._seed}", *no_report(settings)
         return pipeline(folder, *settings, *common, program=program)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from main_job import pipeline, share_cores, table_head
+from main_job import no_report, pipeline, share_cores, table_head
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Runs:
 
     def __call__(self, name: str, *settings: str, program: tuple[str, ...] = ()) -> dict:
         return pipeline(
-            self.path(name), *settings, f"seed={self.seed}", "report.enabled=false", program=program
+            self.path(name), *settings, f"seed={self.seed}", *no_report(settings), program=program
         )
 
     def recorded(self, name: str, *settings: str) -> str:

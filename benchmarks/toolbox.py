@@ -14,8 +14,8 @@ from suites import Runs, beside_cloning, main, score
 from pipeline.data.task import Task
 from pipeline.envs.rollout import Rollout
 from pipeline.envs.task import make
-from pipeline.learners.planning import Model
-from pipeline.training.survey import RandomPolicy
+from pipeline.learners.classic.planning import Model
+from pipeline.training.warm_up import RandomPolicy
 
 CARTPOLE, PENDULUM, LAKE, CLIFF = (
     ("task=gym", f"task.id={name}")
@@ -71,7 +71,7 @@ def classic(runs: Runs) -> dict[str, float]:
 def tables(runs: Runs) -> dict[str, float]:
     model, rows = Model(gymnasium.make("FrozenLake-v1").unwrapped.P, 0.99), {}
     for learner, stage in (("value_iteration", "plan"), ("policy_iteration", "plan"), ("q_learning", "rl")):
-        runs(learner, f"stage={stage}", *LAKE, f"learner={learner}", "steps=300000")
+        runs(learner, f"stage={stage}", *LAKE, f"learner={learner}", *["steps=300000"] * (stage == "rl"))
         actions = json.loads((runs.path(learner) / "values.json").read_text())["actions"]
         rows[f"FrozenLake, the exact value of `{learner}`'s policy"] = model.values_of(np.eye(4)[actions])[0]
     for learner in ("q_learning", "sarsa"):

@@ -1,30 +1,84 @@
 """Teach a robot by showing it: cloning and adversarial inverse RL from a few demonstrations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # Importing the package must not cost the time that torch takes.
-    from pipeline.nets.frozen import FrozenPolicy, FrozenReward
+    from torch import nn
+
+    from pipeline.data.hdf5 import DemoFile
+    from pipeline.envs.registry import Env
+    from pipeline.training.evaluation import Evaluation
+    from pipeline.training.learned import LearnedPolicy, LearnedReward
+    from pipeline.training.results import Trained
 
 
-def load_policy(path: str | PathLike[str]) -> "FrozenPolicy":
-    """A callable from an environment's observation to its action. Call `reset()` between episodes."""
-    from pipeline.nets.frozen import FrozenPolicy
+def train_bc(
+    env: "str | Callable[..., Env] | None",
+    demos: "str | PathLike[str] | DemoFile | None" = None,
+    **settings: Any,
+) -> "Trained":
+    """Clone the demos. With `env=None` there is no simulator. Otherwise as `train_irl`."""
+    from pipeline.api.calls import train
+
+    return train("bc", env, {"demos": demos, **settings})
+
+
+def train_irl(
+    env: "str | Callable[..., Env]", demos: "str | PathLike[str] | DemoFile | None" = None, **settings: Any
+) -> "Trained":
+    """Clone the demos, then improve the clone on a learned reward. The result has `.policy` and `.reward`.
+
+    `env` is a Gymnasium id, or a function that makes an environment. Settings are the command line's, as in
+    `seed=1, steps=20_000, learner="sac", cloning={"hidden": 256}`. Files are written only with `out=`.
+    """
+    from pipeline.api.calls import train
+
+    return train("irl", env, {"demos": demos, **settings})
+
+
+def train_rl(env: "str | Callable[..., Env]", **settings: Any) -> "Trained":
+    """Train on the task's own reward, or with `reward=` on a learned one. Otherwise as `train_irl`."""
+    from pipeline.api.calls import train
+
+    return train("rl", env, settings)
+
+
+def evaluate(
+    policy: "str | PathLike[str] | Callable[..., Any]", env: "str | Callable[..., Env]", **settings: Any
+) -> "Evaluation":
+    """Play `episodes=` from starts that no training has seen. The result has `.success_rate`.
+
+    `policy` is a trained one, the path of one, or any function from an observation to an action.
+    """
+    from pipeline.api import calls
+
+    return calls.evaluate(env, {"policy": policy, **settings})
+
+
+def load_policy(
+    path: str | PathLike[str], network: "Callable[..., nn.Module] | None" = None
+) -> "LearnedPolicy":
+    """A callable from an environment's observation to its action. Call `reset()` between episodes.
+
+    A policy that was trained with your own network needs that class again, as a file never names code to run.
+    """
     from pipeline.training.checkpoints import read_policy
+    from pipeline.training.learned import LearnedPolicy
 
-    actor, record = read_policy(Path(path).expanduser())
-    return FrozenPolicy(actor, record.spaces)
+    return LearnedPolicy(*read_policy(Path(path).expanduser(), network))
 
 
-def load_reward(path: str | PathLike[str]) -> "FrozenReward":
+def load_reward(
+    path: str | PathLike[str], network: "Callable[..., nn.Module] | None" = None
+) -> "LearnedReward":
     """A callable that scores an observation, or a batch of them, between 0 and 1."""
-    from pipeline.nets.frozen import FrozenReward
     from pipeline.training.checkpoints import read_reward
+    from pipeline.training.learned import LearnedReward
 
-    net, record = read_reward(Path(path).expanduser())
-    return FrozenReward(net, record.spaces)
+    return LearnedReward(*read_reward(Path(path).expanduser(), network))
 
 
 def save_demos(

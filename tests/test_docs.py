@@ -42,7 +42,7 @@ def blocks(page):
 def workshop(run_stage, tmp_path_factory):
     """The files that the pages take the reader to have."""
     folder, quick = tmp_path_factory.mktemp("workshop"), [f"{name}={value}" for name, value in SMALL.items()]
-    shutil.copytree(run_stage("stage=irl", *quick, "reward.hardening.updates=2"), folder / "outputs/run")
+    shutil.copytree(run_stage("stage=irl", *quick, "reward.distillation.updates=2"), folder / "outputs/run")
     (folder / "demos").mkdir()
     for name in ("mine", "more"):
         run_stage("stage=export", "max_demos=2", f"to='{folder}/demos/{name}.hdf5'")
@@ -70,7 +70,7 @@ def shrunk(words):
     if "-m" in words:
         small |= {"seed": 0, "task": "plate"}
     if not any(re.match(r"stage=(?!irl)|reward", word) for word in words):
-        small["reward.hardening.updates"] = 2
+        small["reward.distillation.updates"] = 2
     if "task=door" in words or "task=atari" in words or "task=doom" in words or "demos=taught.hdf5" in words:
         small["task.horizon"] = 20
     stage = next((word for word in words if word.startswith("stage=")), "stage=all")

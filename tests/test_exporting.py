@@ -27,11 +27,12 @@ from pipeline.data.spaces import named_parts
 from pipeline.data.task import Task
 from pipeline.envs.robotics import register_robotics
 from pipeline.envs.task import make
-from pipeline.nets.encoder import Encoder
-from pipeline.nets.eyes import Eyes
-from pipeline.nets.mlp import Actor, ActorDesign
+from pipeline.nets.encoder import Encoder, EncoderDesign
+from pipeline.nets.mlp import Architecture
+from pipeline.nets.models import Actor, ActorDesign
 from pipeline.nets.q_network import QDesign, QNet
 from pipeline.nets.table import Table, TableDesign
+from pipeline.nets.vision import VisionEncoder
 from pipeline.training.checkpoints import save_checkpoint
 
 PLATE = Path(__file__).parents[1] / "demos/plate.hdf5"
@@ -171,17 +172,27 @@ def test_a_full_disk_is_explained_and_leaves_nothing(name, run_stage, tmp_path):
 
 
 def _seeing_actor(spaces):
-    return Actor(Encoder(spaces.obs_size + 3, eyes=Eyes(spaces, 3)), 16, spaces.unit_size)
+    return Actor(
+        Encoder(spaces.obs_size + 3, vision=VisionEncoder(spaces, 3)), Architecture(16), spaces.unit_size
+    )
 
 
 POLICIES = {
     "cameras": (Task("plate", "PlatePlace-v0", cameras=True), _seeing_actor),
-    "goal": (Task("gym", "FetchPush-v4"), lambda spaces: Actor(Encoder(spaces.obs_size), 16, 4)),
+    "goal": (
+        Task("gym", "FetchPush-v4"),
+        lambda spaces: Actor(Encoder(spaces.obs_size), Architecture(16), 4),
+    ),
     "history, chunks and modes": (
         Task("gym", "Pendulum-v1"),
-        lambda spaces: Actor(Encoder(3, history=2), 16, 1, ActorDesign(chunk=3, stride=3, modes=2)),
+        lambda spaces: Actor(
+            Encoder(3, EncoderDesign(2)), Architecture(16), 1, ActorDesign(chunk=3, stride=3, modes=2)
+        ),
     ),
-    "rainbow": (Task("gym", "CartPole-v1"), lambda spaces: QNet(Encoder(4), 16, 2, QDesign(True, True, 4))),
+    "rainbow": (
+        Task("gym", "CartPole-v1"),
+        lambda spaces: QNet(Encoder(4), Architecture(16), 2, QDesign(True, True, 4)),
+    ),
     "table": (Task("gym", "FrozenLake-v1"), lambda spaces: Table(spaces, TableDesign(2))),
 }
 

@@ -9,16 +9,18 @@ from conftest import result
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.analysis.goal import Ending, survive, usual_ends
+from pipeline.analysis.goal import GoalModel, survive, usual_ends
+from pipeline.analysis.task_spec import analyse
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.interface import ArmVectorEnv
 from pipeline.envs.locations import demos_to_read
 from pipeline.nets.encoder import Encoder
-from pipeline.nets.mlp import Actor
+from pipeline.nets.mlp import Architecture
+from pipeline.nets.models import Actor
 from pipeline.nets.steps import Batch, Steps
-from pipeline.rewards.base import Situation
+from pipeline.rewards.base import RewardContext
 from pipeline.training.checkpoints import save_checkpoint
 from pipeline.training.offline import clone
 
@@ -62,9 +64,7 @@ def test_cloning_finds_the_feedback_that_a_drifting_error_hides(default_settings
 
     def gain(memory):
         settings = default_settings("cloning", "cloning.updates=600", f"cloning.error_memory={memory}")
-        left, right = clone(demos, Ending.of(demos), settings, "cpu")(
-            torch.tensor([[-0.15], [0.15]])
-        ).detach()
+        left, right = clone(demos, analyse(demos), settings, "cpu")(torch.tensor([[-0.15], [0.15]])).detach()
         return float(left - right) / 0.3
 
     assert gain(0.6) == pytest.approx(0.8, abs=0.1)
@@ -76,7 +76,7 @@ def test_a_clone_flips_a_switch_that_the_demonstrator_flips_after_a_wait(default
     obs = np.c_[np.r_[np.linspace(1, 0.1, 10), np.zeros(9)], np.arange(19) > 15]
     actions = np.where(np.arange(18) < 15, -1, 1)[:, None]
     demos = [Trajectory(np.float32(obs), np.float32(actions))] * 50
-    actor = clone(demos, Ending.of(demos), default_settings("cloning", "cloning.updates=300"), "cpu")
+    actor = clone(demos, analyse(demos), default_settings("cloning", "cloning.updates=300"), "cpu")
     on_the_way, there = actor(torch.tensor([[0.5, 0], [0, 0]])).detach()
     assert on_the_way < -0.8
     assert there > 0.3
@@ -127,8 +127,10 @@ def test_an_actor_critic_finds_the_known_action_and_value(kind, default_settings
 )
 def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_stage, tmp_path):
     demos, record = toy_trajectories(tmp_path / "demos.hdf5", task)
-    assert Ending.of(demos).is_goal == (task.id == "Reach-v0")
-    save_checkpoint(tmp_path / "untrained.pt", Actor(Encoder.fitted(demos, Ending.of(demos)), 32, 1), record)
+    assert GoalModel.of(demos).is_goal == (task.id == "Reach-v0")
+    save_checkpoint(
+        tmp_path / "untrained.pt", Actor(Encoder.fitted(demos, analyse(demos)), Architecture(32), 1), record
+    )
     overrides = [
         "stage=irl",
         f"demos='{tmp_path}/demos.hdf5'",
@@ -148,9 +150,9 @@ def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_st
 
 def test_the_reward_does_not_turn_against_a_policy_that_succeeds(default_settings, tmp_path):
     demos, _ = toy_trajectories(tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
-    ending = Ending.of(demos)
-    learner = default_settings("learner").build(Actor(Encoder.fitted(demos, ending), 8, 1))
-    reward = default_settings("reward").build(Situation(learner, demos, ending, 20, 10_000))
+    spec = analyse(demos)
+    learner = default_settings("learner").build(Actor(Encoder.fitted(demos, spec), Architecture(8), 1))
+    reward = default_settings("reward").build(RewardContext(learner, demos, spec, 20, 10_000))
     stuck = Trajectory(np.full((21, 1), 0.6, np.float32), np.zeros((20, 1), np.float32))
     for _ in range(5):
         reward.update([*demos, *demos, stuck])
@@ -200,7 +202,7 @@ def test_a_quarter_spilled_is_not_an_arrival():
     obs = file.episodes[0].obs
     for share, arrives in [(1, True), (0.75, False)]:
         changed = file.record.spaces.flatten(obs | {"fill_levels": 0 * obs["fill_levels"] + [0, share]})
-        assert Ending.of(demos).reached(replace(demos[0], obs=changed))[-1] == arrives
+        assert GoalModel.of(demos).reached(replace(demos[0], obs=changed))[-1] == arrives
 
 
 def test_one_failure_among_the_demos_does_not_widen_the_goal():
@@ -211,7 +213,7 @@ def test_one_failure_among_the_demos_does_not_widen_the_goal():
 
 def test_a_single_walk_is_not_taken_for_a_goal():
     phase = np.arange(301)[:, None] / 5 + np.arange(4)
-    assert not Ending.of([Trajectory(np.sin(phase), np.zeros((300, 1)))]).is_goal
+    assert not GoalModel.of([Trajectory(np.sin(phase), np.zeros((300, 1)))]).is_goal
 
 
 def test_four_clean_pendulum_demos_are_cloned_well(run_stage, public_file, tmp_path):

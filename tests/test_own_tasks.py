@@ -14,7 +14,7 @@ from pipeline.envs.cameras import SIDE
 from pipeline.envs.rollout import play
 from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import make
-from pipeline.learners import seeing
+from pipeline.learners import vision
 from pipeline.nets.convolution import randomly_shifted
 
 
@@ -44,7 +44,7 @@ def test_unbounded_actions_take_their_range_from_the_demos(run_stage, tmp_path):
     pipeline.save_demos(tmp_path / "demos.hdf5", places, 2 - 10 * places[:, :-1])
     task = "task=gym", "task.id=Reach-v0", "+task.kwargs.unbounded=true", f"demos='{tmp_path}/demos.hdf5'"
     folder = run_stage(
-        "stage=irl", *task, "cloning.updates=300", "steps=200", "reward.hardening.updates=1", "episodes=20"
+        "stage=irl", *task, "cloning.updates=300", "steps=200", "reward.distillation.updates=1", "episodes=20"
     )
     assert result(folder)["success_rate"] == 1
     assert result(run_stage("stage=eval", f"policy='{folder}/policy.pt'", "episodes=20"))["success_rate"] == 1
@@ -92,7 +92,7 @@ def test_irl_starts_from_a_clone_with_every_option(run_stage):
         "cloning.modes=2",
         "cloning.updates=50",
     )
-    quick = "steps=300", "episodes=1", "reward.hardening.updates=1"
+    quick = "steps=300", "episodes=1", "reward.distillation.updates=1"
     runs = ["stage=bc"], ["stage=irl"], ["stage=irl", "learner.warmup_updates=0"]
     obs = make(Task("fetch_pick", "FetchPickAndPlace-v4"), 1).starts([0])
     clone, waiting, trained = (
@@ -125,8 +125,8 @@ def test_a_random_shift_moves_the_whole_picture_by_a_little():
 
 def test_eyes_learn_where_a_spot_is_from_a_file_that_outgrows_their_memory(run_stage, tmp_path, monkeypatch):
     """A hand closes in on a spot that only the picture shows."""
-    monkeypatch.setattr(seeing, "_POOL_BYTES", 400 * 16 * 32)
-    monkeypatch.setattr(seeing, "_REDRAW_UPDATES", 50)
+    monkeypatch.setattr(vision, "_POOL_BYTES", 400 * 16 * 32)
+    monkeypatch.setattr(vision, "_REDRAW_UPDATES", 50)
     rng, observations, actions = np.random.default_rng(0), [], []
     for spot in rng.integers(3, 29, 100):
         hand = spot + (rng.uniform(0, 32) - spot) * 0.5 ** np.arange(8)[:, None]
@@ -149,7 +149,7 @@ def test_a_camera_task_is_recorded_learned_and_reused(run_stage, tmp_path):
     )
     assert result(run_stage("stage=replay", "viewer=none", demos))["drift"] < 1e-6
     quick = "cloning.updates=5", "cloning.vision.updates=5", "steps=130", "episodes=1"
-    folder = run_stage("stage=irl", demos, *quick, "reward.hardening.updates=1")
+    folder = run_stage("stage=irl", demos, *quick, "reward.distillation.updates=1")
     assert pipeline.load_reward(folder / "reward.pt")(episode.obs).shape == (len(episode) + 1,)
     again = run_stage("stage=rl", "reward=frozen", f"reward.path='{folder}/reward.pt'", demos, *quick)
     assert result(again)["env_steps"] == 130

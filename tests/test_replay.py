@@ -30,9 +30,10 @@ def test_a_constant_reward_does_not_care_when_an_episode_ends():
 
 
 class AsObserved(Encoder):
+    frame_size = feature_size = 2
+
     def __init__(self):
         super().__init__(2)
-        self.feature_size = 2
 
     def forward(self, obs):
         return obs
@@ -92,7 +93,7 @@ def test_no_two_purposes_or_seeds_share_a_start():
 
 
 @pytest.mark.parametrize("terminated", [False, True])
-def test_full_shaping_pays_the_rise_in_the_reward(terminated):
+def test_full_shaping_gives_the_rise_in_the_reward(terminated):
     """The scores are 0, 1 and 2, and at a discount of a half each rise of 1 is worth 2 for ever."""
     replay = Replay(AsObserved(), 1, [], 20, lambda steps: steps.next_obs[:, 1], shaping=1)
     replay.add(numbered(1, 2, terminated))

@@ -22,23 +22,23 @@ from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import Task
 from pipeline.envs.rollout import Rollout
 from pipeline.envs.task import make
-from pipeline.learners.policy_gradient import PolicyGradient
-from pipeline.stages import practice
-from pipeline.training.keeper import Keeper
+from pipeline.learners.classic.policy_gradient import PolicyGradient
+from pipeline.reports import training_run
+from pipeline.training.checkpointer import Checkpointer
 from pipeline.training.replay import Replay
-from pipeline.training.survey import RandomPolicy
+from pipeline.training.warm_up import RandomPolicy
 
 REACH = "task=gym task.id=Reach-v0 +task.kwargs.ends_at_goal=true"
 CART = "stage=rl task=gym task.id=CartPole-v1"
 IRL = "stage=irl cloning.updates=250 learner.warmup_updates=10 reward.updates=3"
 RUNS = {
-    "default": f"{IRL} steps=1200 reward.hardening.updates=5",
+    "default": f"{IRL} steps=1200 reward.distillation.updates=5",
     "cameras": "stage=bc demos={demos}/cameras.hdf5 "
     "cloning.vision.updates=220 cloning.vision.batch_size=2 cloning.updates=200",
     "gcl": f"{IRL} {REACH} demos={{demos}}/reach.hdf5 reward=gcl learner=sac steps=600",
     "history": f"{IRL} {REACH} demos={{demos}}/reach.hdf5 reward=gail cloning.history=2 steps=600",
     "rainbow": f"{CART} learner=rainbow steps=900 training.batch_size=16",
-    "pictures": f"stage=rl {REACH} +task.kwargs.drawn=true +task.kwargs.discrete=true "
+    "images": f"stage=rl {REACH} +task.kwargs.drawn=true +task.kwargs.discrete=true "
     "learner=dqn steps=600 training.batch_size=4",
     "curious ppo": "stage=rl task=grid task.kwargs.screen=true task.horizon=30 learner=ppo "
     "curiosity.weight=1 steps=3000 learner.epochs=1",
@@ -77,15 +77,15 @@ def test_a_run_that_dies_again_and_again_ends_as_an_unbroken_one(
     name, demos, run_stage, tmp_path, monkeypatch
 ):
     overrides = [*RUNS[name].format(demos=demos).split(), "episodes=1", "report.enabled=false"]
-    unbroken, save, deaths = run_stage(*overrides), Keeper._save, []
+    unbroken, save, deaths = run_stage(*overrides), Checkpointer._save, []
 
-    def save_and_die(keeper, *arguments):
-        save(keeper, *arguments)
+    def save_and_die(checkpointer, *arguments):
+        save(checkpointer, *arguments)
         saves.append(None)
         if len(saves) == 2 and len(deaths) < 4:
             raise SystemExit
 
-    monkeypatch.setattr(Keeper, "_save", save_and_die)
+    monkeypatch.setattr(Checkpointer, "_save", save_and_die)
     while not (tmp_path / "result.json").exists():
         saves, folder = [], RunFolder(tmp_path, "", resuming=bool(deaths))
         folder.checkpoint_seconds = 0
@@ -93,7 +93,6 @@ def test_a_run_that_dies_again_and_again_ends_as_an_unbroken_one(
             build(compose(overrides)["stage"], folder=folder)
         except SystemExit:
             deaths.append(None)
-            folder._lock.release()
     assert len(deaths) >= 2
     assert torch.equal(weights(tmp_path), weights(unbroken))
     assert metrics(tmp_path) == metrics(unbroken)
@@ -206,9 +205,8 @@ def test_ctrl_c_after_training_keeps_the_training(tmp_path, monkeypatch, capsys)
         "stage"
     ]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(practice, "evaluate", interrupt)
-        build(stage, folder=(folder := RunFolder(tmp_path, "")))
-    folder._lock.release()
+        patch.setattr(training_run, "evaluate", interrupt)
+        build(stage, folder=RunFolder(tmp_path, ""))
     assert "resume=" in capsys.readouterr().out
     monkeypatch.setattr(PolicyGradient, "update", interrupt)
     build(stage, folder=RunFolder(tmp_path, "", resuming=True))

@@ -15,8 +15,9 @@ from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.locations import demos_to_read
 from pipeline.nets.encoder import Encoder
-from pipeline.nets.mlp import Actor
-from pipeline.rewards.funnel import Funnel, Path
+from pipeline.nets.mlp import Architecture
+from pipeline.nets.models import Actor
+from pipeline.rewards.phase_potential import GoodEpisode, PhasePotential
 from pipeline.training.checkpoints import read_reward
 from pipeline.training.ranking import area_under_curve
 
@@ -42,14 +43,18 @@ def test_a_published_method_recovers_the_best_behaviour(method, learn_to_reach):
 
 
 def test_a_saved_reward_teaches_a_new_policy_without_demos(learn_to_reach, run_stage):
-    path = learn_to_reach("steps=1500", "cloning.updates=200", "reward.hardening.updates=500") / "reward.pt"
+    path = (
+        learn_to_reach("steps=1500", "cloning.updates=200", "reward.distillation.updates=500") / "reward.pt"
+    )
     folder = run_stage("stage=rl", "reward=frozen", f"reward.path='{path}'", "steps=3000", *SMALL)
     assert result(folder)["success_rate"] == 1
     assert result(folder)["mean_return"] > 15
 
 
 def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_stage):
-    path = run_stage("stage=irl", "steps=6000", "episodes=1", "reward.hardening.updates=1500") / "reward.pt"
+    path = (
+        run_stage("stage=irl", "steps=6000", "episodes=1", "reward.distillation.updates=1500") / "reward.pt"
+    )
     folder = run_stage("stage=eval", "reward=frozen", f"reward.path='{path}'", "episodes=16")
     ranking = result(folder)["ranking"]
     assert {"next slot", "hovering", "seated, not released", "cracked in the slot"} <= ranking.keys()
@@ -70,12 +75,12 @@ def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_
     )  # fmt: skip
     assert "given policy" in result(tuned)["compared"]
     assert (tuned / "report.html").exists()
-    assert read_reward(path)[0].encoder.unseen.sum() == 11
+    assert read_reward(path)[0].encoder.ignored.sum() == 11
 
 
 def test_sac_gives_a_density_that_sums_to_one(default_settings):
     torch.manual_seed(0)
-    learner = default_settings("learner", "learner=sac").build(Actor(Encoder(1), 8, 1))
+    learner = default_settings("learner", "learner=sac").build(Actor(Encoder(1), Architecture(8), 1))
     actions, features = torch.linspace(-1, 1, 2001)[:, None], torch.full((2001, 2), 0.3)
     with torch.no_grad():
         density, drawn = learner.log_density(features, actions).exp() / 1000, learner.explore(features)
@@ -83,16 +88,16 @@ def test_sac_gives_a_density_that_sums_to_one(default_settings):
     assert float(density @ actions.square()) == pytest.approx(float(drawn.square().mean()), rel=0.1)
 
 
-def test_the_funnel_rises_along_its_paths_and_pays_little_for_the_last_pose_alone():
+def test_the_phase_potential_rises_along_its_paths_and_gives_little_for_the_last_pose_alone():
     """A hand travels from 2 to 0, and then a cup empties from 2 to 0."""
     down = torch.linspace(2, 0, 11)
     way = torch.cat([torch.stack([down, 0 * down + 2], 1), torch.stack([0 * down, down], 1)[1:]]).repeat(1, 2)
     torch.manual_seed(0)
-    paths = [Path(way + 0.1 * torch.randn_like(way), torch.arange(20.0, -1, -1)) for _ in range(100)]
-    funnel = Funnel(paths, 4)
-    assert (funnel(way).diff() > 0).all()
-    assert float(funnel(way)[-1]) == pytest.approx(1, abs=0.01)
-    nearer, further, left_undone = funnel(torch.tensor([[3.0, 2], [5, 2], [0, 2]]).repeat(1, 2))
+    paths = [GoodEpisode(way + 0.1 * torch.randn_like(way), torch.arange(20.0, -1, -1)) for _ in range(100)]
+    potential = PhasePotential(paths, 4)
+    assert (potential(way).diff() > 0).all()
+    assert float(potential(way)[-1]) == pytest.approx(1, abs=0.01)
+    nearer, further, left_undone = potential(torch.tensor([[3.0, 2], [5, 2], [0, 2]]).repeat(1, 2))
     assert 0 < further < nearer < left_undone < 0.2
 
 
@@ -131,7 +136,7 @@ def test_a_reward_that_does_not_fit_the_stage_is_refused(overrides, message, run
 
 def test_a_task_without_a_success_flag_still_gets_its_policy_tested(run_stage, tmp_path):
     write_toy_demos(tmp_path / "demos.hdf5", Task("gym", "Cruise-v0"))
-    quick = "steps=100", "cloning.updates=5", "reward.hardening.updates=5", "episodes=2"
+    quick = "steps=100", "cloning.updates=5", "reward.distillation.updates=5", "episodes=2"
     run = run_stage("stage=irl", "task=gym", "task.id=Cruise-v0", f"demos='{tmp_path}/demos.hdf5'", *quick)
     saved = f"reward.path='{run}/reward.pt'", f"policy='{run}/policy.pt'"
     tested = result(run_stage("stage=eval", "reward=frozen", *saved, "episodes=2"))
@@ -139,8 +144,8 @@ def test_a_task_without_a_success_flag_still_gets_its_policy_tested(run_stage, t
     assert tested["mean_return"] == result(run)["mean_return"]
 
 
-def test_without_a_goal_standing_still_pays_no_more_than_a_stride():
+def test_without_a_goal_standing_still_gives_no_more_than_a_stride():
     stride = torch.sin(torch.arange(200.0)[:, None] / 3 + torch.arange(4)).repeat(1, 2)
-    funnel = Funnel([Path(stride, torch.zeros(200))] * 10, 4)
-    still, fallen = funnel(torch.tensor([[0.0] * 8, [4.0] * 8]))
-    assert fallen < 0.2 and funnel(stride).min() == still == 1
+    potential = PhasePotential([GoodEpisode(stride, torch.zeros(200))] * 10, 4)
+    still, fallen = potential(torch.tensor([[0.0] * 8, [4.0] * 8]))
+    assert fallen < 0.2 and potential(stride).min() == still == 1

@@ -10,7 +10,7 @@ from conftest import result
 import pipeline
 from pipeline.data.task import Task
 from pipeline.envs.task import make
-from pipeline.learners.planning import Model
+from pipeline.learners.classic.planning import Model
 from pipeline.nets.table import Table, TableDesign
 from pipeline.training.checkpoints import read_policy
 

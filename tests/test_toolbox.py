@@ -17,11 +17,12 @@ from pipeline.envs.rollout import play
 from pipeline.envs.task import make
 from pipeline.learners.returns import advantages, n_step_fold
 from pipeline.nets.encoder import Encoder
-from pipeline.nets.mlp import Actor, ActorDesign
+from pipeline.nets.mlp import Architecture
+from pipeline.nets.models import Actor, ActorDesign
 from pipeline.nets.steps import Batch, Steps
 from pipeline.rewards.constant import ConstantReward
 from pipeline.training.replay import Replay
-from pipeline.training.survey import RandomPolicy
+from pipeline.training.warm_up import RandomPolicy
 
 REACH = (
     "task=gym",
@@ -73,7 +74,7 @@ def test_an_actor_critic_solves_a_tiny_task_from_its_own_reward(learner, run_sta
     )
 
 
-def test_dqn_learns_from_pictures_as_its_replay_turns_over(run_stage):
+def test_dqn_learns_from_images_as_its_replay_turns_over(run_stage):
     small = (
         "training.batch_size=32",
         "training.capacity=1000",
@@ -110,7 +111,9 @@ def test_quantiles_are_those_of_the_return(default_settings):
     settings = default_settings(
         "learner", "learner=dqn", "learner.quantiles=4", "learner.lr=5e-3", "learner.dueling=true"
     )
-    learner = settings.starting(False).build(Actor(Encoder(1), 8, 2, ActorDesign(discrete=True)))
+    learner = settings.starting(False).build(
+        Actor(Encoder(1), Architecture(8), 2, ActorDesign(discrete=True))
+    )
     features, action = torch.ones(128, 2), torch.eye(2).repeat(64, 1)
     for update in range(400):
         reward = torch.where(action[:, 0] > 0, 8.0 * torch.randint(2, (128,)), 1)
@@ -135,7 +138,7 @@ def test_advantages_by_hand():
     assert advantages(errors, ended, 0.5, 0.5).tolist() == [1.75, 3, 4, 8]
 
 
-def test_what_the_task_pays_ends_with_the_episode():
+def test_the_extrinsic_reward_ends_with_the_episode():
     total, _ = n_step_fold(np.zeros((1, 2)), np.array([2]), np.array([True]), 0.5, np.array([[1.0, 2]]))
     assert total.tolist() == [2]
 
@@ -153,7 +156,7 @@ def test_a_shaping_term_by_hand(pays, expected):
 
 def test_curiosity_prefers_an_unvisited_cell_to_a_screen_of_noise(default_settings):
     torch.manual_seed(0)
-    rng, encoder = np.random.default_rng(0), Encoder.surveyed(np.zeros((2, 12)), np.arange(12) < 8)
+    rng, encoder = np.random.default_rng(0), Encoder.from_sample(np.zeros((2, 12)), np.arange(12) < 8)
 
     def walk(cells):
         noise = rng.uniform(-1, 1, (len(cells), 4)) * (cells[:, None] < 3)
@@ -191,7 +194,7 @@ def test_a_policy_becomes_demos_from_which_irl_teaches_a_random_one(learner, run
             "cloning=none",
             *steps,
             "reward.updates=10",
-            "reward.hardening.updates=1",
+            "reward.distillation.updates=1",
         )
     )
     assert found["mean_return"] > 12 and "compared" not in found
@@ -227,7 +230,7 @@ def test_a_policy_keeps_its_own_maze_and_another_is_named(run_stage, capsys):
     assert "was made with task.kwargs={'layout': 3}" in capsys.readouterr().out
 
 
-def test_dqn_starts_from_a_clone_that_reads_pictures_and_goes_on_only_as_itself(run_stage, tmp_path):
+def test_dqn_starts_from_a_clone_that_reads_images_and_goes_on_only_as_itself(run_stage, tmp_path):
     task, demos = (*STEPPED, "+task.kwargs.drawn=true", "episodes=1"), f"demos='{tmp_path}/seen.hdf5'"
     envs = make(Task("gym", "toy_envs:Reach-v0", kwargs={"drawn": True, "discrete": True}), 2)
     write_demos(

@@ -41,24 +41,24 @@ def train(job: Job, watcher: Watcher) -> None:
     from pipeline.cli import main as command_line
     from pipeline.learners.bc import Cloning
     from pipeline.learners.policies import TrainedPolicy
-    from pipeline.stages import irl
+    from pipeline.training import irl
     from pipeline.training.off_policy import OffPolicyLoop
 
-    real_load, real_update, real_train = irl.load_lesson, Cloning.update, OffPolicyLoop.run
-    lessons, updates = [], count(1)
+    real_load, real_update, real_train = irl.open_demos, Cloning.update, OffPolicyLoop.run
+    opened, updates = [], count(1)
 
     def watched_update(cloning: Any, progress: float) -> float:
         loss = real_update(cloning, progress)
-        watcher.see(lambda: TrainedPolicy(cloning._actor, lessons[0].probe.record.spaces).act, next(updates))
+        watcher.see(lambda: TrainedPolicy(cloning._actor, opened[0].probe.record.spaces).act, next(updates))
         return loss
 
-    def noted_lesson(*arguments: Any) -> Any:
-        lessons.append(real_load(*arguments))
-        return lessons[0]
+    def noted_demos(*arguments: Any) -> Any:
+        opened.append(real_load(*arguments))
+        return opened[0]
 
     def watched_train(loop: Any) -> Iterator[dict[str, float]]:
         def policy() -> Act:
-            return TrainedPolicy(loop.learner.result, lessons[0].record.spaces).act
+            return TrainedPolicy(loop.learner.result, opened[0].record.spaces).act
 
         watcher.see(policy, now=True)
         for row in real_train(loop):
@@ -66,7 +66,7 @@ def train(job: Job, watcher: Watcher) -> None:
             watcher.see(policy, env_steps=loop.used, now=True)
         raise Finished  # The stage's own evaluation is not needed.
 
-    irl.load_lesson, Cloning.update, OffPolicyLoop.run = noted_lesson, watched_update, watched_train
+    irl.open_demos, Cloning.update, OffPolicyLoop.run = noted_demos, watched_update, watched_train
     with TemporaryDirectory() as out:
         choices = {"task": job.task, "seed": job.seed, "demos": job.demos, "out": out, "device": "cpu"}
         sys.argv[1:] = ["stage=irl", *(f"{name}={value}" for name, value in (choices | job.settings).items())]

@@ -1,5 +1,8 @@
 _target_: pipeline.learners.bc.CloningSettings
-hidden: 128 # Width of the actor's two hidden layers.
+hidden: 128 # Width of the actor's hidden layers.
+depth: 2 # How many there are.
+activation: relu # Or silu, gelu, elu or tanh.
+network: null # Your own module in their place, as module:Class. docs/extending.md shows how.
 updates: 1500 # 0 starts IRL from a random policy.
 batch_size: 128
 lr: 4e-3 # Falls to zero over the updates.
@@ -10,10 +13,10 @@ error_memory: 0.6 # How much of the demonstrator's error is taken to carry over 
 history: 1 # How many observations the policy reads.
 chunk: 1 # How many actions it predicts and carries out before it looks again.
 modes: 1 # How many alternative actions it weighs. More than one keeps it from averaging two good ones.
-vision: # The network that reads pictures, where there are any.
-  _target_: pipeline.learners.seeing.VisionSettings
+vision: # The vision encoder, which reads images, where there are any.
+  _target_: pipeline.learners.vision.VisionSettings
   updates: 12000
   batch_size: 64
   lr: 3e-3
-  shift: 3 # Pictures are moved at random by up to this many pixels.
-  caution: 8 # IRL pulls towards the clone this many times harder, as its reward sees only what the eyes tell.
+  shift: 3 # Images are moved at random by up to this many pixels.
+  caution: 8 # IRL pulls towards the clone this many times harder, as its reward sees only what the encoder tells.

@@ -1,8 +1,11 @@
 # @package _global_
 # Advantage actor-critic, for discrete or continuous actions.
 learner:
-  _target_: pipeline.learners.policy_gradient.PolicyGradientSettings
-  hidden: 64 # Width of the critic's two hidden layers.
+  _target_: pipeline.learners.classic.policy_gradient.PolicyGradientSettings
+  hidden: 64 # Width of the critic's hidden layers.
+  depth: 2 # These three are as in cloning/default.yaml.
+  activation: relu
+  network: null
   actor_lr: 1e-3 # Both fall to zero over the run.
   critic_lr: 5e-3
   target: n_step # The critic's: td, n_step (to the fragment's end), monte_carlo (the episode's) or gae.

@@ -1,8 +1,11 @@
 # @package _global_
 # Deep Q-learning, for discrete actions. rainbow.yaml turns every switch on.
 learner:
-  _target_: pipeline.learners.dqn.DqnSettings
-  hidden: 128 # Width of the two hidden layers.
+  _target_: pipeline.learners.classic.dqn.DqnSettings
+  hidden: 128 # Width of the hidden layers.
+  depth: 2 # These three are as in cloning/default.yaml.
+  activation: relu
+  network: null
   lr: 1e-3 # Falls to zero in the second half.
   target_period: 40 # Updates between copies to the target network.
   double: false # The online network picks the next action, and the target network values it.

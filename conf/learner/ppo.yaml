@@ -2,7 +2,7 @@
 # Proximal policy optimisation. a2c.yaml explains the rest.
 defaults: [a2c, _self_]
 learner:
-  _target_: pipeline.learners.ppo.PpoSettings
+  _target_: pipeline.learners.classic.ppo.PpoSettings
   actor_lr: 5e-4
   critic_lr: 2e-3
   target: gae

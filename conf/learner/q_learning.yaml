@@ -1,5 +1,5 @@
 # Q-learning in a table. dqn.yaml explains the exploration.
-_target_: pipeline.learners.tabular.TabularSettings
+_target_: pipeline.learners.classic.tabular.TabularSettings
 rule: q_learning
 trace: 0 # Lambda: how far back eligibility traces carry an error.
 rate_decay: 0.6 # An entry's step size is its visits to the minus this power.

@@ -1,19 +1,3 @@
-_target_: pipeline.stages.irl.run
-task: ${task}
-demos: ${demos}
-max_demos: ${max_demos}
-policy: ${policy}
-demonstrator: ${demonstrator}
-cloning: ${cloning}
-learner: ${learner}
-reward: ${reward}
-terms: ${shaping.terms}
-curiosity: ${curiosity}
-training: ${training}
-steps: ${steps}
-episodes: ${episodes}
-seed: ${seed}
-device: ${device}
-report: ${report}
+# stage=irl, and a full test of the demonstrator beside it.
+defaults: [irl, _self_]
 test_demonstrator: true
-obs_keys: ${obs_keys}

@@ -1,10 +1,12 @@
 _target_: pipeline.stages.evaluate.run
 task: ${task}
 policy: ${policy}
+network: ${cloning.network}
 episodes: ${episodes}
 seed: ${seed}
 video: ${video}
-report: ${report}
-reward: ${reward}
+videos: ${report.videos}
+reward: ${oc.select:reward.path,null}
+reward_network: ${oc.select:reward.network,null}
 demonstrator: ${demonstrator}
 demos: ${demos}

@@ -12,7 +12,12 @@ stage:
   demos: ${demos}
   max_demos: ${max_demos}
   policy: ${policy}
-  hidden: ${cloning.hidden} # Of a new actor.
+  cloning: # A new actor has the shape that a clone would.
+    _target_: pipeline.nets.mlp.Architecture
+    hidden: ${cloning.hidden}
+    depth: ${cloning.depth}
+    activation: ${cloning.activation}
+    network: ${cloning.network}
   learner: ${learner}
   training: ${training}
   steps: ${steps}

@@ -1,12 +1,12 @@
-_target_: pipeline.training.course.TrainingSettings
+_target_: pipeline.training.loop.TrainingSettings
 envs: null # How many step together. Unset: as many episodes as fit in a round, up to 16.
 round_steps: 1280 # At most about this many steps pass between updates of the reward.
 updates_per_step: 0.25
 batch_size: 256
 demo_share: 0.25 # Of each batch.
-settled_weight: 0.1 # How often steps at the goal, or beyond saving, are replayed, where others are 1.
+absorbing_weight: 0.1 # How often steps at the goal, or beyond saving, are replayed, where others are 1.
 discount: 0.95
-shaping: 0 # At 1, a step earns the rise in the reward and not its level. The best policy stays the same.
+shaping: 0 # At 1, a step gets the rise in the reward and not its level. The best policy stays the same.
 n_step: 1 # Rewards in each TD target from replay.
 priority: 0 # Prioritised replay: steps are drawn by their TD error to this power.
 least_noise: 0 # Each environment explores with its own level of action noise, between these.

@@ -1,4 +1,4 @@
-"""Which observations only say where the scene was laid out, found from a task's starts and no steps."""
+"""Context features: observations that only say where the scene was laid out. Found from starts alone."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ _EXACT, _TIED, _UNRELATED = 1e-3, 0.1, 0.8
 
 
 @dataclass(frozen=True)
-class Layout:
+class ContextFeatures:
     start_spread: Array
     """Each number's deviation over starts."""
     placed: Array
@@ -25,9 +25,9 @@ class Layout:
     """Where a goal is known to exist, the few numbers that say whether it is reached."""
 
     @classmethod
-    def of(cls, spaces: Spaces, starts: Array, demos: list[Trajectory]) -> "Layout":
-        """Scenery differs between starts and stays put in demos. A key that starts out related to the
-        scenery is relative to it. Any other is placed if those two kinds, and only both, explain it.
+    def of(cls, spaces: Spaces, starts: Array, demos: list[Trajectory]) -> "ContextFeatures":
+        """Context differs between starts and stays put in demos. A key that starts out related to the
+        context is relative to it. Any other is placed if those two kinds, and only both, explain it.
         """
         if spaces.goal_gap:
             gap = np.arange(spaces.obs_size) >= spaces.obs_size - spaces.widths[-1]
@@ -41,20 +41,20 @@ class Layout:
         spread = starts.std(0)
         varying = spread > _LEAST_SPREAD
         motion = np.median([demo.obs.std(0) for demo in demos], 0)
-        scenery = whole_keys(varying) & ~whole_keys(motion > np.maximum(_STILL * spread, _LEAST_MOTION))
-        relative = ~scenery & whole_keys(varying & (_unexplained(starts, scenery) < _UNRELATED))
-        needs_both = _unexplained(starts, scenery | relative) < _TIED * _unexplained(starts, relative) - 0.01
-        placed = whole_keys(varying & needs_both) & ~relative & ~scenery
+        context = whole_keys(varying) & ~whole_keys(motion > np.maximum(_STILL * spread, _LEAST_MOTION))
+        relative = ~context & whole_keys(varying & (_unexplained(starts, context) < _UNRELATED))
+        needs_both = _unexplained(starts, context | relative) < _TIED * _unexplained(starts, relative) - 0.01
+        placed = whole_keys(varying & needs_both) & ~relative & ~context
         if len(demos) >= _ENOUGH_DEMOS:  # A hand's turn follows from what it holds only until it lets go.
             states = np.concatenate([demo.obs for demo in demos])
             placed &= ~whole_keys(_unexplained(states, ~placed) > _TIED)
-        else:  # A position is tied exactly. Of a turn, the tilt needs no scenery and stays in view.
+        else:  # A position is tied exactly. Of a turn, the tilt needs no context and stays in view.
             exact = ~whole_keys(varying & (_unexplained(starts, ~placed) > _EXACT))
-            placed &= exact | (_unexplained(starts, ~placed & ~scenery) > _TIED)
-        # Scenery that no other reading is relative to, such as an obstacle, makes every place matter.
-        tied = whole_keys(varying & (_unexplained(starts, ~scenery) < _TIED))
-        placed &= tied[scenery].all()
-        return cls(spread, placed | (scenery & placed.any()))
+            placed &= exact | (_unexplained(starts, ~placed & ~context) > _TIED)
+        # Context that no other reading is relative to, such as an obstacle, makes every place matter.
+        tied = whole_keys(varying & (_unexplained(starts, ~context) < _TIED))
+        placed &= tied[context].all()
+        return cls(spread, placed | (context & placed.any()))
 
 
 def _following_the_goal(spaces: Spaces, demos: list[Trajectory]) -> Array:

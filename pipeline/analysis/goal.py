@@ -1,13 +1,14 @@
-"""Where the demos end, judged from observations alone."""
+"""The goal model: where the demos end, judged from observations alone."""
 
 from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
-from pipeline.analysis.context import Layout
+from pipeline.analysis.context import ContextFeatures
+from pipeline.analysis.statistics import MIN_OBS_SCALE, obs_scale
 from pipeline.common.arrays import Array
-from pipeline.data.trajectory import MIN_OBS_SCALE, Trajectory, obs_scale
+from pipeline.data.trajectory import Trajectory
 
 _LAST_FRAMES = 3
 _NEARLY_ALL = 0.8  # Of the time limit.
@@ -20,13 +21,13 @@ _LEAST_SCALE, _LEAST_TOLERANCE, _NARROW, _FAR = 0.1, 0.35, 0.5, 15
 
 
 @dataclass(frozen=True)
-class Ending:
+class GoalModel:
     mean: Array
     scale: Array
     tolerance: Array
     spread: Array
     """Each number's deviation over whole episodes."""
-    telling: Array
+    feature_mask: Array
     """The numbers that say how the task is going, and not just where its target stands."""
     deciding: Array
     """Those of them that say whether the goal is reached."""
@@ -36,40 +37,42 @@ class Ending:
     """Whether the environment ends the demos."""
 
     @classmethod
-    def of(cls, demos: list[Trajectory], layout: Layout | None = None, surviving: bool = False) -> "Ending":
-        spread, telling = obs_scale(demos), np.ones(demos[0].obs.shape[1], bool)
+    def of(
+        cls, demos: list[Trajectory], context: ContextFeatures | None = None, surviving: bool = False
+    ) -> "GoalModel":
+        spread, feature_mask = obs_scale(demos), np.ones(demos[0].obs.shape[1], bool)
         is_goal = not surviving and _close_in(demos, spread)
-        if layout:
+        if context:
             # Starts count as one more demo, since a single one shows little of how far numbers range.
-            unseen = np.maximum(layout.start_spread**2 - spread**2, 0)
-            spread, telling = np.sqrt(spread**2 + unseen / (len(demos) + 1)), ~layout.placed
+            unseen = np.maximum(context.start_spread**2 - spread**2, 0)
+            spread, feature_mask = np.sqrt(spread**2 + unseen / (len(demos) + 1)), ~context.placed
         ends = np.concatenate([demo.obs[-_LAST_FRAMES:] for demo in demos])
-        few = layout.deciding if layout else None
+        few = context.deciding if context else None
         tolerance = _TOLERANCE if few is None else _CLOSE_TOLERANCE
         return cls(
             mean=ends.mean(0),
             scale=np.maximum(ends.std(0), _LEAST_SCALE * spread),
             tolerance=np.maximum(tolerance * ends.std(0), _LEAST_TOLERANCE * spread),
             spread=spread,
-            telling=telling,
-            deciding=telling if few is None else few,
+            feature_mask=feature_mask,
+            deciding=feature_mask if few is None else few,
             is_goal=is_goal or few is not None,
             terminates=all(demo.terminated for demo in demos),
         )
 
     def reached(self, trajectory: Trajectory) -> Array:
-        """For each state, whether there is a goal and every telling number is about where demos leave it."""
+        """For each state, whether there is a goal and every unmasked number is about where demos leave it."""
         near = (np.abs(trajectory.obs - self.mean) < self.tolerance)[:, self.deciding].all(1)
         if self.terminates:  # Or hovering just short of the end would pass for reaching it.
             near[:-1], near[-1] = False, near[-1] and trajectory.terminated
         reached: Array = self.is_goal & near
         return reached
 
-    def settled(self, trajectory: Trajectory) -> Array:
+    def absorbing(self, trajectory: Trajectory) -> Array:
         """For each step, whether it sets out from the goal, or from far outside all that the demos show."""
-        far = (np.abs(trajectory.obs - self.mean) > _FAR * self.spread)[:, self.telling].any(1)
-        settled: Array = (self.reached(trajectory) | far)[:-1]
-        return settled
+        far = (np.abs(trajectory.obs - self.mean) > _FAR * self.spread)[:, self.feature_mask].any(1)
+        absorbing: Array = (self.reached(trajectory) | far)[:-1]
+        return absorbing
 
 
 def survive(demos: list[Trajectory], horizon: int) -> bool:

@@ -5,8 +5,9 @@ from math import ceil
 
 import numpy as np
 
+from pipeline.analysis.statistics import obs_scale, switches
 from pipeline.common.arrays import Array
-from pipeline.data.trajectory import Trajectory, obs_scale, switches
+from pipeline.data.trajectory import Trajectory
 
 _STILL = 0.05  # A step this much smaller than a brisk one changes nothing.
 _CLOSING_STEPS = 4  # These stay as they are, since they show how to hold the result.
@@ -34,7 +35,7 @@ def without_pauses(demos: list[Trajectory]) -> list[Trajectory]:
 
 
 def without_fall(demo: Trajectory) -> Trajectory:
-    """For a task of staying up. The steps that led to a fall are not to be imitated, nor is it paid."""
+    """For a task of staying up. The steps that led to a fall are not to be imitated, nor is it rewarded."""
     if not demo.terminated:
         return demo
     kept = ceil(_BEFORE_FALL * len(demo))

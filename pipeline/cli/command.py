@@ -14,14 +14,14 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from pipeline.cli.config_files import CONF, config_groups, searching
+from pipeline.cli.config_files import config_groups, searching
 from pipeline.cli.quoting import quote_value
+from pipeline.common.config import CONF
 from pipeline.common.errors import InputError
 from pipeline.common.usage import is_used
 from pipeline.data.run_folder import new_run_name
 
 OmegaConf.register_new_resolver("run_name", new_run_name, use_cache=True, replace=True)
-OmegaConf.register_new_resolver("if_set", lambda value, yes, no: yes if value else no, replace=True)
 
 _MULTIRUN = "hydra.mode=MULTIRUN"
 

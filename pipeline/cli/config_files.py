@@ -21,9 +21,9 @@ from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from pipeline.common.config import CONF
 from pipeline.common.errors import InputError
 
-CONF = Path(__file__).resolve().parents[2] / "conf"
 _SCHEME = "pipeline"
 _SUFFIXES = ".yaml", ".yml", ".YAML", ".YML"
 

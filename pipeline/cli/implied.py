@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from pipeline.cli.command import Command
-from pipeline.cli.config_files import CONF
 from pipeline.cli.resuming import setting_at
+from pipeline.common.config import CONF
 from pipeline.common.errors import InputError
 
 if TYPE_CHECKING:  # --help answers sooner without NumPy.
@@ -69,6 +69,6 @@ def _task_in(setting: str, path: Path) -> "Task":
         from pipeline.data.hdf5 import read_record
 
         return read_record(path).task
-    from pipeline.training.checkpoints import read_policy, read_reward  # These stages load torch anyway.
+    from pipeline.training.checkpoints import read_record as read_saved  # These stages load torch anyway.
 
-    return (read_policy if setting == "policy" else read_reward)(path)[1].task
+    return read_saved(path, setting.removesuffix(".path")).task

@@ -5,11 +5,11 @@ import sys
 from typing import NoReturn
 
 from pipeline.cli.command import Command
-from pipeline.cli.config_files import CONF
 from pipeline.cli.implied import with_implied_choices
 from pipeline.cli.messages import USER_ERRORS, explain
 from pipeline.cli.running import quieten_libraries
 from pipeline.cli.single_run import run_once
+from pipeline.common.config import CONF
 from pipeline.common.errors import InputError
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from pipeline.cli.config_files import CONF
 from pipeline.cli.running import is_resumable
+from pipeline.common.config import CONF
 from pipeline.common.errors import InputError
 from pipeline.common.settings import UserPath, checked
 from pipeline.data.files import damage_named

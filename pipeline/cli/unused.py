@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from pipeline.cli.command import Command, Composition, name_of
-from pipeline.cli.config_files import CONF, config_groups, root_config
+from pipeline.cli.config_files import config_groups, root_config
 from pipeline.cli.messages import no_such_setting
 from pipeline.cli.running import is_resumable
+from pipeline.common.config import CONF
 from pipeline.common.errors import InputError
 
 _ABSENT = object()

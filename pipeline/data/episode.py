@@ -35,8 +35,8 @@ class Episode:
     """"success" or the cause of failure, where the task names it."""
     measures: dict[str, float] = field(default_factory=dict)
     """The task's further figures at the last step."""
-    earned: Array | None = None
-    """In training, what each step is paid beside any learned reward. No file holds it."""
+    extrinsic: Array | None = None
+    """In training, each step's reward beside any learned one. No file holds it."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -55,7 +55,9 @@ class Episode:
         """Without a last action whose result is not known."""
         if self.final_seen:
             return self
-        columns = {name: getattr(self, name) for name in ("actions", "rewards", "states", "driven", "earned")}
+        columns = {
+            name: getattr(self, name) for name in ("actions", "rewards", "states", "driven", "extrinsic")
+        }
         shorter = {
             name: first_rows(rows, len(self) - 1) for name, rows in columns.items() if rows is not None
         }

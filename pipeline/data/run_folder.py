@@ -42,6 +42,11 @@ class RunFolder:
     def elapsed_seconds(self) -> float:
         return time.perf_counter() - self._started
 
+    @property
+    def finished(self) -> bool:
+        """A checkpoint beside the result means that the run was stopped while it wrote its report."""
+        return (self.path / "result.json").exists() and not (self.path / CHECKPOINT_FILE).exists()
+
     def add_earlier_seconds(self, seconds: float) -> None:
         self._started -= seconds
 
@@ -53,9 +58,8 @@ class RunFolder:
         except Timeout:
             raise InputError(f"a run is still working in {self.path}") from None
         self._require_free()
-        if not self.resuming:
-            with written_aside(self.path / "config.yaml") as scratch:
-                scratch.write_text(self.config_yaml, encoding="utf-8")
+        with written_aside(self.path / "config.yaml") as scratch:  # A resumed run's files may have moved.
+            scratch.write_text(self.config_yaml, encoding="utf-8")
 
     def restore_metrics(self, rows: Sequence[Mapping[str, float]]) -> None:
         """Those up to a checkpoint. The next row that is added drops any later ones from the file."""
@@ -64,6 +68,12 @@ class RunFolder:
     def add_metrics(self, row: Mapping[str, float]) -> None:
         """Add a row to metrics.csv at once, so that a run can be followed, and a stopped one examined."""
         self.metrics.append(row)
+        try:
+            self._write_metrics(row)
+        except OSError:  # A full disk must not end the training. The next row rewrites the whole file.
+            self._columns = []
+
+    def _write_metrics(self, row: Mapping[str, float]) -> None:
         path = self.path / "metrics.csv"
         if any(name not in self._columns for name in row):
             self._columns = list(dict.fromkeys(name for logged in self.metrics for name in logged))
@@ -76,17 +86,22 @@ class RunFolder:
                 csv.DictWriter(file, self._columns).writerow(row)
 
     def write_result(self, result: Mapping[str, Any]) -> None:
-        """This finishes the run, which then has no need of its checkpoint."""
+        if self.metrics and not self._columns:
+            self._write_metrics(self.metrics[-1])
         text = json.dumps({**result, "wall_seconds": round(self.elapsed_seconds, 2)}, indent=2)
         with written_aside(self.path / "result.json") as scratch:
             scratch.write_text(text + "\n", encoding="utf-8")
-        (self.path / CHECKPOINT_FILE).unlink(missing_ok=True)
-        self._lock.release()
-        (self.path / ".lock").unlink(missing_ok=True)
+        self.close()
+
+    def close(self) -> None:
+        """Let another run use the folder."""
+        if self._lock.is_locked:
+            self._lock.release()
+            (self.path / ".lock").unlink(missing_ok=True)
 
     def _require_free(self) -> None:
         if self.resuming:
-            if (self.path / "result.json").exists():
+            if self.finished:
                 raise InputError(f"the run in {self.path} has finished already")
         elif any((self.path / name).exists() for name in _MARKS):
             unfinished = (self.path / CHECKPOINT_FILE).exists()

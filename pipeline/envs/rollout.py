@@ -106,8 +106,8 @@ class Rollout:
         """For each row: what it earned, whether it terminated, and whether the simulation blew up."""
         return self._info.get("earned", np.zeros(len(self._rows))), self._terminated, self._blew_up
 
-    def position(self) -> dict[str, Any]:
-        """The seeds and actions of the episodes under way, from which `return_to` plays them again."""
+    def state_dict(self) -> dict[str, Any]:
+        """The seeds and actions of the episodes under way, from which `load_state_dict` plays them again."""
         actions = self._tracks["actions"][:, : self.elapsed.max()] if self.elapsed.any() else None
         return {
             "taken": self._seeds_taken,
@@ -116,7 +116,7 @@ class Rollout:
             "actions": actions,
         }
 
-    def return_to(self, position: dict[str, Any]) -> None:
+    def load_state_dict(self, position: dict[str, Any]) -> None:
         """For a rollout that has just been made. The policy is not told, so it keeps what it was given."""
         deque(islice(self._seeds, position["taken"] - self._seeds_taken), 0)
         self._seeds_taken, self._row_seeds = position["taken"], position["seeds"]
@@ -154,7 +154,7 @@ class Rollout:
             states=self._tracks["states"][row, :length].copy() if self._simulation else None,
             outcome=outcome,
             measures={name: float(values[row]) for name, values in measures.items()},
-            earned=self._tracks["earned"][row, :length].copy() if "earned" in self._tracks else None,
+            extrinsic=self._tracks["earned"][row, :length].copy() if "earned" in self._tracks else None,
         )
 
     def _see(self, obs: Any) -> None:

@@ -1,29 +1,28 @@
 """What DDPG and SAC share: critics with targets, and an actor held near the policy that it starts from."""
 
 import copy
-from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.common.settings import Share, Width
+from pipeline.analysis.task_spec import TaskSpec
+from pipeline.common.settings import Share
 from pipeline.data.spaces import Spaces
-from pipeline.learners.base import NeuralMethod, OffPolicyLearner
-from pipeline.nets.mlp import Actor, Critics
-from pipeline.nets.optimiser import Optimiser
-from pipeline.nets.perceptron import Perceptron
+from pipeline.learners.base import NeuralSettings, OffPolicyLearner
+from pipeline.nets.mlp import Architecture
+from pipeline.nets.models import Actor, Critics
+from pipeline.nets.optim import adamw, group_lasso, minimise, soft_update
 from pipeline.nets.steps import Batch
 
 
 @dataclass(frozen=True)
-class LearnerSettings(NeuralMethod):
-    """conf/learner/ddpg.yaml explains each."""
+class ActorCriticSettings(Architecture, NeuralSettings):
+    """conf/learner/ddpg.yaml explains each. The architecture is the critics'."""
 
-    hidden: Width
     critics: Annotated[int, Field(gt=0, le=32)]
     pessimism: Share
     target_noise: NonNegativeFloat
@@ -39,38 +38,40 @@ class LearnerSettings(NeuralMethod):
     averaging_rate: Annotated[float, Field(gt=0, le=1)]
 
     @classmethod
-    def fits(cls, spaces: Spaces, raw_pictures: bool) -> bool:
-        return not spaces.choices and not raw_pictures
+    def fits(cls, spaces: Spaces, raw_images: bool) -> bool:
+        return not spaces.choices and not raw_images
 
-    def starting(self, trust: float, scarcity: float = 1.0) -> Self:
-        anchor_rate = min(self.anchor_rate * scarcity, 1)
-        return replace(self, cloning_weight=trust * self.cloning_weight, anchor_rate=anchor_rate)
-
-    @abstractmethod
-    def build(self, actor: Actor) -> "ActorCritic":
-        """A learner that trains this actor in place."""
+    def starting(self, trust: float, spec: TaskSpec | None = None) -> Self:
+        settings = replace(self, cloning_weight=trust * self.cloning_weight)
+        if not spec:
+            return settings
+        return replace(
+            settings,
+            anchor_rate=min(self.anchor_rate * spec.scarcity, 1),
+            feature_penalty=self.feature_penalty * spec.selects_features,
+        )
 
 
 class ActorCritic(OffPolicyLearner):
-    """`actor` is trained and explores. `averaged_actor` follows it slowly, and is the result."""
+    """`actor` is trained and explores. `averaged_actor` follows it slowly, and is the result.
 
+    `anchor` starts as the first policy and follows more slowly still. The actor is pulled towards it.
+    """
+
+    checkpointed: ClassVar[tuple[str, ...]] = (
+        *("critics", "target_critics", "averaged_actor", "anchor"),
+        *("actor_optimiser", "critic_optimiser", "updates"),
+    )
     actor: Actor
 
-    def __init__(self, actor: Actor, settings: LearnerSettings, *beside_actor: Perceptron) -> None:
-        self.actor, self._settings = actor, settings
-        sizes = actor.encoder.feature_size, actor.output_size, settings.hidden, settings.critics
-        self.critics = Critics(*sizes).to(actor.device)
-        self.averaged_actor, self._anchor = copy.deepcopy(actor), copy.deepcopy(actor)
-        self._target_critics = copy.deepcopy(self.critics)
-        self._actor_optimiser = Optimiser(
-            actor.body, *beside_actor, lr=settings.actor_lr, feature_penalty=settings.feature_penalty
-        )
-        self._critic_optimiser = Optimiser(self.critics.body, lr=settings.critic_lr)
-        self._followers: list[tuple[Tensor, Tensor, float]] = []
-        self._follow(self.averaged_actor.body, actor.body, settings.averaging_rate)
-        self._follow(self._anchor.body, actor.body, settings.anchor_rate)
-        self._follow(self._target_critics.body, self.critics.body, settings.target_rate)
-        self._updates = 0
+    def __init__(self, actor: Actor, settings: ActorCriticSettings) -> None:
+        super().__init__(actor)
+        self.settings, self.updates = settings, 0
+        self.critics = Critics(actor.encoder.feature_size, actor.output_size, settings, settings.critics)
+        self.target_critics = copy.deepcopy(self.critics.to(actor.device)).eval()
+        self.averaged_actor, self.anchor = copy.deepcopy(actor).eval(), copy.deepcopy(actor).eval()
+        self.actor_optimiser = adamw(actor.net.parameters(), settings.actor_lr)
+        self.critic_optimiser = adamw(self.critics.parameters(), settings.critic_lr)
 
     @property
     def result(self) -> Actor:
@@ -78,59 +79,46 @@ class ActorCritic(OffPolicyLearner):
 
     @property
     def warmed_up(self) -> bool:
-        return self._updates > self._settings.warmup_updates
+        return self.updates > self.settings.warmup_updates
 
-    def update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
-        """One step of the critics, and now and then of the actor. Rates fall in the second half."""
-        self.rate_share = rate_share = min(1.0, 2.1 - 2 * progress)
-        self._updates += 1
-        with torch.no_grad():
-            target = batch.target(self._next_value(batch.next_features))
-        values = self.critics.forward(batch.features, batch.action)
-        figures = {"value": target.mean()}
-        if batch.weights is None:
-            critic_loss = functional.mse_loss(values, target.expand_as(values))
-        else:
-            critic_loss, figures["errors"] = (
-                batch.mean((values - target).square()),
-                values.detach()[0] - target,
-            )
-        self._critic_optimiser.minimise(critic_loss, rate_share)
+    def begin_update(self, progress: float) -> None:
+        """Learning rates fall in the second half of the training."""
+        self.updates += 1
+        self.lr_scale = min(1.0, 2.1 - 2 * progress)
 
-        if self._updates % self._settings.actor_delay == 0:
-            if self.warmed_up:
-                self._actor_optimiser.minimise(self._actor_loss(batch.features), rate_share)
-            for follower, leader, rate in self._followers:
-                follower.lerp_(leader, rate)
-        return {"critic_loss": critic_loss.detach()} | figures
+    def target_value(self, features: Tensor, action: Tensor) -> Tensor:
+        """Q'(s, a + noise), between the target critics' mean and their minimum by `pessimism`."""
+        if self.settings.target_noise:
+            noise = self.settings.target_noise * torch.randn_like(action).clamp(-3, 3)
+            action = (action + noise).clamp(-1, 1)
+        values = self.target_critics.forward(features, action)
+        return values.mean(0).lerp(values.amin(0), self.settings.pessimism)
 
-    @abstractmethod
-    def _next_value(self, features: Tensor) -> Tensor:
-        """What the TD target takes these states to be worth."""
+    def update_critics(self, batch: Batch, target: Tensor) -> dict[str, Tensor]:
+        """Minimise (Q(s, a) - target)^2 for every critic."""
+        errors = self.critics.forward(batch.features, batch.action) - target
+        loss = batch.mean(errors.square())
+        minimise(self.critic_optimiser, loss, self.lr_scale)
+        return {"critic_loss": loss.detach(), "value": target.mean(), "errors": errors.detach()[0]}
 
-    @abstractmethod
-    def _act_and_value(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The actor's noiseless actions, and the value that it is to raise."""
+    def update_actor(self, features: Tensor, action: Tensor, value: Tensor) -> None:
+        """Minimise -value / mean|value| + cloning_weight ||action - anchor(s)||^2, as in TD3+BC
+        (Fujimoto and Gu, 2021). `action` is the actor's without noise.
+        """
+        settings = self.settings
+        loss = -value.mean() / (value.detach().abs().mean() + 1e-6)
+        if settings.cloning_weight:
+            with torch.no_grad():
+                anchor_action = self.anchor.head(features)
+            distance = functional.mse_loss(action, anchor_action, reduction="sum")
+            loss = loss + settings.cloning_weight / len(action) * distance
+        if settings.saturation_penalty:
+            loss = loss + settings.saturation_penalty * self.actor.centre(features).square().mean()
+        loss = loss + group_lasso(self.actor.net, settings.feature_penalty)
+        minimise(self.actor_optimiser, loss, self.lr_scale)
 
-    def _target_value(self, features: Tensor, action: Tensor) -> Tensor:
-        if self._settings.target_noise:
-            noise = action.new_empty(action.shape).normal_().clamp_(-3, 3)
-            action = action.add(noise, alpha=self._settings.target_noise).clamp_(-1, 1)
-        values = self._target_critics.forward(features, action)
-        return values.mean(0).lerp_(values.amin(0), self._settings.pessimism)
-
-    def _actor_loss(self, features: Tensor) -> Tensor:
-        action, value = self._act_and_value(features)
-        loss = value.mean() / (-1e-6 - value.detach().abs().mean())
-        if self._settings.saturation_penalty:
-            loss = loss + self._settings.saturation_penalty * self.actor.centre(features).square().mean()
-        if not self._settings.cloning_weight:
-            return loss
-        with torch.no_grad():
-            anchor_action = self._anchor.head(features)
-        straying = functional.mse_loss(action, anchor_action, reduction="sum")
-        return loss.add(straying, alpha=self._settings.cloning_weight / len(action))
-
-    def _follow(self, follower: Perceptron, leader: Perceptron, rate: float) -> None:
-        """Keep one network's weights at a running average of another's."""
-        self._followers.append((follower.weights.detach(), leader.weights.detach(), rate))
+    def update_averages(self) -> None:
+        soft_update(self.target_critics, self.critics, self.settings.target_rate)
+        soft_update(self.averaged_actor.net, self.actor.net, self.settings.averaging_rate)
+        if self.settings.cloning_weight:
+            soft_update(self.anchor.net, self.actor.net, self.settings.anchor_rate)

@@ -9,12 +9,15 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.settings import Width
-from pipeline.data.trajectory import Trajectory, scarcity, switches
-from pipeline.learners.seeing import VisionSettings
+from pipeline.data.trajectory import Trajectory
+from pipeline.learners.vision import VisionSettings
 from pipeline.nets.encoder import History
-from pipeline.nets.mlp import Actor, Chunk, Modes
-from pipeline.nets.optimiser import Optimiser
+from pipeline.nets.mlp import Architecture
+from pipeline.nets.models import Actor, Chunk, Modes
+from pipeline.nets.optim import adamw, group_lasso, minimise
+from pipeline.nets.state import Stateful
 
 _USUAL_SPREAD, _LEAST_SPREAD = 0.3, 0.05  # Deviations of an action.
 _FLIP_WEIGHT = 20
@@ -23,10 +26,9 @@ _ROWS_AT_ONCE = 4096  # Drawing costs by the call, not by the row.
 
 
 @dataclass(frozen=True)
-class CloningSettings:
-    """conf/cloning/default.yaml explains each."""
+class CloningSettings(Architecture):
+    """conf/cloning/default.yaml explains each. The architecture is the actor's."""
 
-    hidden: Width
     updates: Annotated[int, Field(ge=0, le=100_000_000)]
     batch_size: Width
     lr: PositiveFloat
@@ -40,7 +42,7 @@ class CloningSettings:
     vision: VisionSettings
 
 
-class Cloning:
+class Cloning(Stateful):
     """Regression with autocorrelated errors, after Cochrane and Orcutt.
 
     A drifting error pushes the hand off course, so states that are off course come with actions that
@@ -48,26 +50,24 @@ class Cloning:
     action and memory m, this minimises (e[t] - m e[t-1])^2 / (1 - m^2): the error that is new at t.
     """
 
-    unchanging = "_chances", "_weights", "_features", "_actions", "_memory"
+    checkpointed = "_actor", "_optimiser", "_batches"
 
-    def __init__(self, actor: Actor, demos: list[Trajectory], settings: CloningSettings) -> None:
+    def __init__(
+        self, actor: Actor, demos: list[Trajectory], spec: TaskSpec, settings: CloningSettings
+    ) -> None:
         self._actor, self._settings = actor, settings
-        self._optimiser = Optimiser(
-            actor.body,
-            lr=settings.lr,
-            weight_decay=settings.weight_decay,
-            feature_penalty=settings.feature_penalty * scarcity(demos),
-        )
+        self._optimiser = adamw(actor.net.parameters(), settings.lr, settings.weight_decay)
+        self._feature_penalty = settings.feature_penalty * spec.scarcity * spec.selects_features
         actions = np.concatenate([demo.actions[demo.taught] for demo in demos])
         follows = np.concatenate([np.r_[False, demo.taught[:-1]][demo.taught] for demo in demos])
         # A switch stays put on purpose, which is no drift.
-        memory = np.outer(follows, ~switches(demos)) * settings.error_memory
+        memory = np.outer(follows, ~spec.switches) * settings.error_memory
         # A control that is used seldom and gently matters as much as the others.
         weights = (_USUAL_SPREAD / np.clip(actions.std(0), _LEAST_SPREAD, _USUAL_SPREAD)) ** 2 / (
             1 - memory**2
         )
         # A demonstrator flips a switch once, after waiting. A clone that mostly waits never flips it.
-        flips = follows[:, None] & switches(demos) & (actions * np.roll(actions, 1, 0) < 0)
+        flips = follows[:, None] & spec.switches & (actions * np.roll(actions, 1, 0) < 0)
         weights *= np.where(flips, _FLIP_WEIGHT, 1)
         # A demo that dithers must not outweigh the rest.
         lengths = np.array([demo.taught.sum() for demo in demos])
@@ -88,16 +88,17 @@ class Cloning:
     def update(self, progress: float) -> float:
         """One batch, at a rate that falls to zero as `progress` reaches 1. Returns the loss."""
         self._batches = self._batches or self._draw()
-        self._optimiser.minimise(loss := self._loss(*self._batches.pop(0)), 1 - progress)
+        loss = self._loss(*self._batches.pop(0))
+        minimise(self._optimiser, loss + group_lasso(self._actor.net, self._feature_penalty), 1 - progress)
         return float(loss.detach())
 
     def _loss(self, features: Tensor, actions: Tensor, weights: Tensor, memory: Tensor) -> Tensor:
         actor, design = self._actor, self._actor.design
         if design.discrete:
-            logits = actor.body.forward(features[: len(weights)]).reshape(-1, actor.output_size)
+            logits = actor.net(features[: len(weights)]).reshape(-1, actor.output_size)
             return functional.cross_entropy(logits, actions[0].view_as(logits))
         if design.modes == 1:
-            now, before = actor.body.forward(features).tanh().view_as(actions) - actions
+            now, before = actor.net(features).tanh().view_as(actions) - actions
             return (weights * torch.addcmul(now, memory, before, value=-1).square()).mean()
         # A mixture of Gaussians, in which a step and the one before it share a mode.
         raw, logits = actor.proposals(features)

@@ -1,16 +1,19 @@
-"""DDPG (Lillicrap et al., 2015), with TD3's refinements as settings."""
+"""DDPG (Lillicrap et al., 2015), with TD3's refinements (Fujimoto et al., 2018) as settings."""
 
 import copy
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
-from pipeline.learners.actor_critic import ActorCritic, LearnerSettings
-from pipeline.nets.mlp import Actor
+from pipeline.learners.actor_critic import ActorCritic, ActorCriticSettings
+from pipeline.nets.models import Actor
+from pipeline.nets.optim import soft_update
+from pipeline.nets.steps import Batch
 
 
 @dataclass(frozen=True)
-class DdpgSettings(LearnerSettings):
+class DdpgSettings(ActorCriticSettings):
     names = ("ddpg",)
 
     def build(self, actor: Actor) -> "Ddpg":
@@ -18,17 +21,24 @@ class DdpgSettings(LearnerSettings):
 
 
 class Ddpg(ActorCritic):
+    checkpointed = ("target_actor",)
+
     def __init__(self, actor: Actor, settings: DdpgSettings) -> None:
         super().__init__(actor, settings)
-        self._target_actor = copy.deepcopy(actor)
-        self._follow(self._target_actor.body, actor.body, settings.target_rate)
+        self.target_actor = copy.deepcopy(actor).eval()
 
-    def explore(self, features: Tensor, *pictures: Tensor) -> Tensor:
-        return self.actor.head(features)
+    def update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
+        """The critics regress on y = r + gamma Q'(s', pi'(s')), and the actor climbs Q(s, pi(s))."""
+        self.begin_update(progress)
+        with torch.no_grad():
+            next_action = self.target_actor.head(batch.next_features)
+            target = batch.target(self.target_value(batch.next_features, next_action))
+        figures = self.update_critics(batch, target)
 
-    def _next_value(self, features: Tensor) -> Tensor:
-        return self._target_value(features, self._target_actor.head(features))
-
-    def _act_and_value(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        action = self.actor.head(features)
-        return action, self.critics.forward(features, action, only_first=True)
+        if self.updates % self.settings.actor_delay == 0:
+            if self.warmed_up:
+                action = self.actor.head(batch.features)
+                self.update_actor(batch.features, action, self.critics.first(batch.features, action))
+            soft_update(self.target_actor.net, self.actor.net, self.settings.target_rate)
+            self.update_averages()
+        return figures

@@ -1,6 +1,7 @@
 """An actor as a policy: as it is, or exploring."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -12,10 +13,11 @@ from pipeline.common.settings import Share
 from pipeline.data.spaces import Spaces
 from pipeline.envs.rollout import Policy
 from pipeline.learners.base import Learner
-from pipeline.nets.eyes import sense
+from pipeline.nets.frame_stack import FrameStack
 from pipeline.nets.frozen import FrozenPolicy
-from pipeline.nets.mlp import PolicyNet
-from pipeline.nets.recall import Recall
+from pipeline.nets.models import PolicyNet
+from pipeline.nets.state import Stateful
+from pipeline.nets.vision import numbers_of
 
 _JUMP_STEPS = 4  # On average. A gripper that opens for one step shows nothing of what could follow.
 
@@ -43,33 +45,35 @@ class Exploration:
     jump_chance: Share
 
 
-class LearningPolicy(Policy):
+class LearningPolicy(Policy, Stateful):
     """The learner as it learns."""
+
+    checkpointed: ClassVar[tuple[str, ...]] = ("_frames",)
 
     def __init__(self, learner: Learner, spaces: Spaces) -> None:
         self._learner, self._spaces = learner, spaces
-        self._recall = Recall(learner.actor.encoder.history)
+        self._frames = FrameStack(learner.actor.encoder.history)
         self.numbers = self.drawn = np.empty(0)
         """What it last gave its encoder, and the actions that it then drew."""
 
     def begin(self, row: int, seed: int) -> None:
-        self._recall.forget(row)
+        self._frames.reset(row)
 
     @torch.no_grad()
     def act(self, obs: Obs) -> Array:
         actor = self._learner.actor
-        self.numbers = self._recall(sense(obs, self._spaces, actor.encoder.eyes))
+        self.numbers = self._frames(numbers_of(obs, self._spaces, actor.encoder.vision))
         features = actor.encoder(torch.as_tensor(self.numbers, device=actor.device))
-        keys = self._spaces.images if actor.reads_pictures else ()
-        pictures = (torch.as_tensor(obs[key], device=actor.device) for key in keys)
-        self.drawn = self._learner.explore(features, *pictures).cpu().numpy()
+        keys = self._spaces.images if actor.reads_images else ()
+        images = (torch.as_tensor(obs[key], device=actor.device) for key in keys)
+        self.drawn = self._learner.explore(features, *images).cpu().numpy()
         if not np.isfinite(self.drawn).all():
             raise InputError("training diverged: try lower learning rates")
         return self._spaces.from_unit(self._disturbed(self.drawn).clip(-1, 1))
 
     def peek(self, obs: Obs) -> Array:
         """What it would give its encoder next."""
-        return self._recall.peek(sense(obs, self._spaces, self._learner.actor.encoder.eyes))
+        return self._frames.peek(numbers_of(obs, self._spaces, self._learner.actor.encoder.vision))
 
     def _disturbed(self, unit: Array) -> Array:
         return unit
@@ -77,6 +81,8 @@ class LearningPolicy(Policy):
 
 class ExploringPolicy(LearningPolicy):
     """Adds time-correlated noise and rare jumps to continuous actions, at their own level in each row."""
+
+    checkpointed = "_rng", "_noise", "_jumps"
 
     def __init__(
         self, learner: Learner, spaces: Spaces, rows: int, settings: Exploration, rng: np.random.Generator
@@ -94,6 +100,6 @@ class ExploringPolicy(LearningPolicy):
         shape = self._noise.shape
         self._noise = self._memory * self._noise + np.sqrt(1 - self._memory**2) * self._rng.normal(size=shape)
         self._jumps[self._rng.random(shape) < 1 / _JUMP_STEPS] = np.nan
-        starting = self._rng.random(shape) < self._jump_chances * self._learner.rate_share
+        starting = self._rng.random(shape) < self._jump_chances * self._learner.lr_scale
         self._jumps[starting] = self._rng.uniform(-1, 1, starting.sum())
         return np.where(np.isnan(self._jumps), unit + self._levels * self._noise, self._jumps)

@@ -29,25 +29,19 @@ def advantages(errors: Array, ended: Array, discount: float, trace: float) -> Ar
     return discounted_scan(errors, discount * trace * ~ended)
 
 
-def absorbed(score: Array, discount: float) -> Array:
-    """What a terminal state is worth under a learned reward: it earns its score for ever.
-
-    Otherwise a positive reward alone would teach the policy to stay alive.
-    """
-    return score / (1 - discount)
-
-
 def n_step_fold(
     rewards: Array, lengths: Array, terminated: Array, discount: float, bonuses: Array | None = None
 ) -> tuple[Array, Array]:
     """Return (R, d) such that a window's TD target is R + d * Q(the state after the window).
 
-    `rewards` is (windows, n), of which the first `lengths` count. `bonuses` add, but do not absorb.
+    `rewards` is (windows, n), of which the first `lengths` count. A terminal state is absorbing (Kostrikov
+    et al., 2019): its reward r goes on for ever, which is worth r / (1 - discount). Otherwise a positive
+    learned reward would teach the policy to stay alive. `bonuses` are added, and end with the episode.
     """
     offsets = np.arange(rewards.shape[1])
     weights = np.where(offsets < lengths[:, None], discount**offsets, 0)
     onward = discount**lengths
     last = rewards[np.arange(len(rewards)), lengths - 1]
-    paid = rewards if bonuses is None else rewards + bonuses
-    total = (weights * paid).sum(1) + absorbed(terminated * onward * last, discount)
+    per_step = rewards if bonuses is None else rewards + bonuses
+    total = (weights * per_step).sum(1) + terminated * onward * last / (1 - discount)
     return total.astype(np.float32), (onward * ~terminated).astype(np.float32)

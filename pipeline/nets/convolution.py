@@ -7,16 +7,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipeline.data.frames import picture_axis
-from pipeline.nets.perceptron import working_type
 
-_LONGEST_SIDE = 96  # Pixels. Larger pictures are shrunk by a whole factor.
+_LONGEST_SIDE = 96  # Pixels. Larger images are shrunk by a whole factor.
 _WIDTHS = 16, 32, 32
+# Products in bfloat16 are three times as fast where the processor has them, and far slower elsewhere.
+_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class ConvNet(nn.Module):
-    """Three layers. With `keypoints`, it gives where each channel fires (Levine et al., 2016).
+    """With `keypoints`, a spatial softmax gives where each channel fires (Levine et al., 2016).
 
-    That learns positions from few pictures. Without, it gives all of the last layer.
+    That learns positions from few images. Without, it gives all of the last layer.
     """
 
     def __init__(self, shape: tuple[int, ...], keypoints: bool) -> None:
@@ -37,18 +38,17 @@ class ConvNet(nn.Module):
         with torch.no_grad():
             self.output_size: int = self.forward(torch.zeros(1, *self.small_shape)).shape[1]
 
-    def shrink(self, pictures: Tensor) -> Tensor:
+    def shrink(self, images: Tensor) -> Tensor:
         """From bytes in the environment's layout to bytes of `small_shape`."""
         sides = self._axis + 1, self._axis + 2
-        order = [axis for axis in range(pictures.ndim) if axis not in sides]
-        planes = pictures.permute(*order, *sides).reshape(-1, self.small_shape[0], *self._sides)
+        order = [axis for axis in range(images.ndim) if axis not in sides]
+        planes = images.permute(*order, *sides).reshape(-1, self.small_shape[0], *self._sides)
         if self._factor == 1:
             return planes
         return functional.avg_pool2d(planes.float(), self._factor).to(torch.uint8)
 
     def forward(self, small: Tensor) -> Tensor:
-        fast = self.training and working_type(self.layers[0].weight) is torch.bfloat16  # type: ignore[arg-type]
-        with torch.autocast("cpu", enabled=fast):
+        with torch.autocast("cpu", enabled=self.training and _HAS_BFLOAT16):
             scaled = small.contiguous(memory_format=torch.channels_last).float() / 64 - 2
             maps: Tensor = self.layers(scaled).float()
         if not self._keypoints:
@@ -59,7 +59,7 @@ class ConvNet(nn.Module):
 
 
 def randomly_shifted(small: Tensor, most: int) -> Tensor:
-    """Each picture moved by up to `most` pixels each way, with its edge repeated (Kostrikov et al., 2021)."""
+    """Each image moved by up to `most` pixels each way, with its edge repeated (Kostrikov et al., 2021)."""
     if not most:
         return small
     count, channels, height, width = small.shape

@@ -1,6 +1,8 @@
 """From raw observations to the features that every network reads."""
 
 import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -8,24 +10,37 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from pipeline.analysis.goal import Ending
+from pipeline.analysis.statistics import MIN_OBS_SCALE
+from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
-from pipeline.data.trajectory import MIN_OBS_SCALE, Trajectory
-from pipeline.nets.eyes import Eyes
+from pipeline.data.spaces import Spaces
+from pipeline.data.trajectory import Trajectory
+from pipeline.nets.frame_stack import stacked_episode
+from pipeline.nets.vision import VisionEncoder
 
 History: TypeAlias = Annotated[int, Field(gt=0, le=16)]
 _CLIP = 6.0  # Deviations. A feature that demos hold constant would otherwise swamp the rest.
-# Numbers that only say where the scene stands are made faint, so a lasso drops them unless they are needed.
-_DIMMING, _UNSEEN_SCALE = 10, 1e12
+# Context features are scaled down, so that a lasso drops them unless they are needed.
+_DIMMING, _IGNORED_SCALE = 10, 1e12
 _CLOSE_UP_WIDTH = 3.0  # Deviations of the demos' ends.
 _MOTION_GAIN = 4
+
+
+@dataclass(frozen=True)
+class EncoderDesign:
+    """The plain values from which a checkpoint builds an encoder again."""
+
+    history: History = 1
+    """How many observations it reads."""
+    sequence: bool = False
+    """Whether the earlier ones are encoded like the newest, and not as changes since then."""
 
 
 class Encoder(nn.Module):
     """Each number twice: on the scale of whole demos, and in close-up around where they end.
 
     The last millimetres of a task decide it, and on the first scale they are hardly visible.
-    With a `history`, the changes since earlier observations follow. Nothing here is trained further.
+    The newest observation's features come first. Nothing here is trained by gradients.
     """
 
     mean: Tensor
@@ -33,75 +48,116 @@ class Encoder(nn.Module):
     end_mean: Tensor
     end_scale: Tensor
 
-    def __init__(self, obs_size: int, history: int = 1, eyes: Eyes | None = None) -> None:
+    def __init__(
+        self, obs_size: int, design: EncoderDesign | None = None, vision: VisionEncoder | None = None
+    ) -> None:
         super().__init__()
-        self.history, self.feature_size = history, (1 + history) * obs_size
-        self.eyes = eyes
+        self.obs_size, self.design = obs_size, design or EncoderDesign()
+        self.vision = vision
         """What supplies the last of the observed numbers."""
         for name in ("mean", "scale", "end_mean", "end_scale"):
             self.register_buffer(name, torch.ones(obs_size))
 
     @classmethod
     def fitted(
-        cls, demos: list[Trajectory], ending: Ending, history: int = 1, eyes: Eyes | None = None
+        cls,
+        demos: list[Trajectory],
+        spec: TaskSpec,
+        design: EncoderDesign | None = None,
+        vision: VisionEncoder | None = None,
     ) -> "Encoder":
-        mean = np.concatenate([demo.obs for demo in demos]).mean(0)
-        scale, end_scale = np.where(ending.telling, 1, _DIMMING) * np.array([ending.spread, ending.scale])
-        values = {"mean": mean, "scale": scale, "end_mean": ending.mean, "end_scale": end_scale}
-        encoder = cls(len(mean), history, eyes)
-        for name, value in values.items():
-            encoder.get_buffer(name).copy_(torch.from_numpy(value))
-        return encoder
+        mean, goal = np.concatenate([demo.obs for demo in demos]).mean(0), spec.goal
+        scale, end_scale = np.where(goal.feature_mask, 1, _DIMMING) * np.array([goal.spread, goal.scale])
+        encoder = cls(len(mean), design, vision)
+        return encoder._filled(mean=mean, scale=scale, end_mean=goal.mean, end_scale=end_scale)
 
     @classmethod
-    def surveyed(cls, sample: Array, one_hot: Array) -> "Encoder":
+    def from_sample(cls, sample: Array, one_hot: Array) -> "Encoder":
         """From a random policy's observations, which a trained policy will go well beyond."""
-        encoder, varies = cls(len(one_hot)), ~one_hot & (sample.std(0) > MIN_OBS_SCALE / 10)
+        varies = ~one_hot & (sample.std(0) > MIN_OBS_SCALE / 10)
         mean, spread = np.where(one_hot, 0, sample.mean(0)), np.where(varies, sample.std(0), 0.5)
-        # A discrete state is made loud, or a new one would inherit what the others have in common.
+        # A discrete state is scaled up, or a new one would inherit what the others have in common.
         scale = np.where(one_hot, 1 / _CLIP, np.maximum(2 * spread, 1))
-        values = {"mean": mean, "scale": scale, "end_mean": mean, "end_scale": spread / 2}
-        for name, value in values.items():
-            encoder.get_buffer(name).copy_(torch.from_numpy(value))
-        return encoder
+        return cls(len(one_hot))._filled(mean=mean, scale=scale, end_mean=mean, end_scale=spread / 2)
+
+    @classmethod
+    def shaped_like(cls, state: Mapping[str, Tensor], design: EncoderDesign, spaces: Spaces) -> "Encoder":
+        """One that can load this saved `state_dict()`."""
+        size, from_images = len(state["mean"]), len(state.get("vision.scale", ()))
+        if size != spaces.obs_size + from_images:
+            raise ValueError("the encoder is for other observations")
+        return cls(size, design, VisionEncoder(spaces, from_images) if from_images else None)
 
     @property
-    def unseen(self) -> Tensor:
-        """The mask of observed numbers that it is blind to."""
-        return self.scale > _UNSEEN_SCALE / 2
+    def history(self) -> int:
+        return self.design.history
 
-    def blind_to(self, numbers: Tensor) -> "Encoder":
+    @property
+    def frame_size(self) -> int:
+        """How many features the newest observation has."""
+        return 2 * self.obs_size
+
+    @property
+    def feature_size(self) -> int:
+        earlier = self.frame_size if self.design.sequence else self.obs_size
+        return self.frame_size + (self.history - 1) * earlier
+
+    @property
+    def device(self) -> torch.device:
+        return self.mean.device
+
+    @property
+    def ignored(self) -> Tensor:
+        """The mask of observed numbers that no feature depends on."""
+        return self.scale > _IGNORED_SCALE / 2
+
+    @property
+    def obs_scale(self) -> Tensor:
+        """How far each observed number usually ranges, or 0 if it is ignored."""
+        return self.scale.masked_fill(self.ignored, 0)
+
+    def tensor(self, values: Array) -> Tensor:
+        """A copy of its type, on its device."""
+        return self.mean.new_tensor(values)
+
+    def ignoring(self, numbers: Tensor) -> "Encoder":
         """A copy whose features stay at 0 for this mask of the observed numbers."""
-        blind = copy.deepcopy(self)
-        blind.scale[numbers] = blind.end_scale[numbers] = _UNSEEN_SCALE
-        return blind
+        masked = copy.deepcopy(self)
+        masked.scale[numbers] = masked.end_scale[numbers] = _IGNORED_SCALE
+        return masked
 
     def present(self) -> "Encoder":
         """One that reads the newest observation alone. Its features are the first of this one's."""
         if self.history == 1:
             return self
         present = copy.deepcopy(self)
-        present.history, present.feature_size = 1, 2 * len(self.mean)
+        present.design = replace(self.design, history=1, sequence=False)
         return present
 
-    def along(self, obs: Array | Tensor) -> Tensor:
+    def along(self, obs: Array) -> Tensor:
         """The features at each of an episode's observations."""
-        rows = torch.as_tensor(obs, dtype=self.mean.dtype, device=self.mean.device)
-        return self.forward(self.with_history(rows))
-
-    def with_history(self, rows: Tensor) -> Tensor:
-        if self.history == 1:
-            return rows
-        return rows[(torch.arange(len(rows))[:, None] - torch.arange(self.history)).relu()].flatten(1)
+        return self.forward(self.tensor(stacked_episode(obs, self.history)))
 
     def per_feature(self, values: Array) -> Tensor:
-        """A value for each observed number, repeated for each of its features."""
-        return self.mean.new_tensor(values).repeat(2)
+        """A value for each observed number, repeated for each of the newest observation's features."""
+        return self.tensor(values).repeat(2)
 
     def forward(self, obs: Tensor) -> Tensor:
         """Each row is an observation, followed by those before it."""
-        obs, *earlier = obs.chunk(self.history, -1) if self.history > 1 else [obs]
-        changes = [(_MOTION_GAIN * (obs - old) / self.scale).clamp(-_CLIP, _CLIP) for old in earlier]
+        if self.history == 1:
+            return self._frame(obs)
+        newest, *earlier = obs.chunk(self.history, -1)
+        if self.design.sequence:
+            return torch.cat([self._frame(each) for each in (newest, *earlier)], -1)
+        changes = [(_MOTION_GAIN * (newest - old) / self.scale).clamp(-_CLIP, _CLIP) for old in earlier]
+        return torch.cat([self._frame(newest), *changes], -1)
+
+    def _frame(self, obs: Tensor) -> Tensor:
         overview = ((obs - self.mean) / self.scale).clamp(-_CLIP, _CLIP)
         close_up = 2 * torch.tanh((obs - self.end_mean) / (_CLOSE_UP_WIDTH * self.end_scale))
-        return torch.cat([overview, close_up, *changes], -1)
+        return torch.cat([overview, close_up], -1)
+
+    def _filled(self, **buffers: Array) -> "Encoder":
+        for name, values in buffers.items():
+            self.get_buffer(name).copy_(torch.from_numpy(values))
+        return self

@@ -9,9 +9,9 @@ import torch
 from pipeline.common.arrays import Array, Obs
 from pipeline.data.spaces import Spaces, named_parts
 from pipeline.nets.convolution import ConvNet
-from pipeline.nets.eyes import Eyes, sense
-from pipeline.nets.mlp import PolicyNet, RewardNet
-from pipeline.nets.recall import Recall
+from pipeline.nets.frame_stack import FrameStack, stacked_episode
+from pipeline.nets.models import PolicyNet, RewardNet
+from pipeline.nets.vision import VisionEncoder, numbers_of
 
 Net = TypeVar("Net", PolicyNet, RewardNet)
 
@@ -21,7 +21,7 @@ class _Frozen(Generic[Net]):
         # In double precision, an episode does not depend on how many others run beside it.
         self._net: Net = copy.deepcopy(net).to("cpu", torch.float64).eval()
         for module in self._net.modules():
-            if isinstance(module, Eyes | ConvNet):  # There it would be several times slower.
+            if isinstance(module, VisionEncoder | ConvNet):  # There it would be several times slower.
                 module.float()
         self.spaces = spaces
 
@@ -34,7 +34,7 @@ class _Frozen(Generic[Net]):
         leading = self.spaces.leading_axes(obs)
         if len(leading) != 1:
             obs = {key: obs[key].reshape(-1, *shape) for key, shape in self.spaces.obs_shapes.items()}
-        return leading, obs, sense(obs, self.spaces, self._net.encoder.eyes)
+        return leading, obs, numbers_of(obs, self.spaces, self._net.encoder.vision)
 
 
 class FrozenPolicy(_Frozen[PolicyNet]):
@@ -42,31 +42,27 @@ class FrozenPolicy(_Frozen[PolicyNet]):
 
     def __init__(self, actor: PolicyNet, spaces: Spaces) -> None:
         super().__init__(actor, spaces)
-        self._recall = Recall(actor.encoder.history)
+        self._frames = FrameStack(actor.encoder.history)
         self._plans, self._taken = np.empty(0), np.empty(0, int)
 
     def __call__(self, observation: Any) -> Array:
         leading, obs, numbers = self._rows(observation)
-        pictures = [
-            torch.tensor(np.array(obs[key])) for key in self.spaces.images if self._net.reads_pictures
-        ]
+        images = [torch.tensor(np.array(obs[key])) for key in self.spaces.images if self._net.reads_images]
         with torch.no_grad():
-            plans = self._net.plan(torch.from_numpy(self._recall(numbers)).double(), pictures).numpy()
+            plans = self._net.plan(torch.from_numpy(self._frames(numbers)).double(), images).numpy()
         unit = plans[:, 0] if plans.shape[1] == 1 else self._follow(plans)
         action: Array = self.spaces.from_unit(unit).reshape((*leading, *self.spaces.action_shape))[()]
         return action
 
     def along(self, obs: Obs) -> Array:
         """The flat action that it would take next at each of an episode's observations."""
-        _, obs, numbers = self._rows(obs)
+        stacked = stacked_episode(self._rows(obs)[2], self._net.encoder.history)
         with torch.no_grad():
-            return self.spaces.from_unit(
-                self._net.forward(self._net.encoder.with_history(torch.from_numpy(numbers).double())).numpy()
-            )
+            return self.spaces.from_unit(self._net.forward(torch.from_numpy(stacked).double()).numpy())
 
     def reset(self, row: int | None = None) -> None:
         """Call between episodes, or for the one row of a batch whose episode has ended."""
-        self._recall.forget(row)
+        self._frames.reset(row)
         self._taken[slice(None) if row is None else slice(row, row + 1)] = 0
 
     def _follow(self, plans: Array) -> Array:

@@ -1,130 +1,134 @@
-"""The actor, the critics and the reward network."""
+"""Multilayer perceptrons (MLPs): one, or an ensemble. A user's own module can take their place."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Annotated, Literal, TypeAlias
 
 import torch
-from pydantic import Field
+from pydantic import Field, ImportString
 from torch import Tensor, nn
+from torch.nn import functional
 
-from pipeline.nets.encoder import Encoder
-from pipeline.nets.perceptron import Perceptron
+from pipeline.common.errors import InputError
+from pipeline.common.settings import Width
 
-Chunk: TypeAlias = Annotated[int, Field(gt=0, le=100)]
-Modes: TypeAlias = Annotated[int, Field(gt=0, le=32)]
+Depth: TypeAlias = Annotated[int, Field(gt=0, le=16)]
+Activation: TypeAlias = Literal["relu", "silu", "gelu", "elu", "tanh"]
+Network: TypeAlias = ImportString[Callable[..., nn.Module]]
+"""`network(inputs, outputs)` makes a module. In a setting it is written `module:Class`."""
 
-
-class ObsNet(nn.Module, ABC):
-    """A network over an encoder. `head` takes features, so callers can encode once."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        super().__init__()
-        self.encoder = encoder
-
-    @property
-    def device(self) -> torch.device:
-        return self.encoder.mean.device
-
-    def forward(self, obs: Tensor) -> Tensor:
-        return self.head(self.encoder(obs))
-
-    @abstractmethod
-    def head(self, features: Tensor) -> Tensor: ...
-
-
-class PolicyNet(ObsNet):
-    """What policy.pt holds. `head` gives actions in [-1, 1], or a preference for each discrete one."""
-
-    design: Any
-    """The plain values from which a checkpoint builds it again."""
-    reads_pictures = False
-    """Itself, and not through its encoder's eyes."""
-
-    def plan(self, obs: Tensor, pictures: Sequence[Tensor]) -> Tensor:
-        """(batch, steps, unit size): what to do before looking again."""
-        return self.forward(obs)[:, None]
-
-    def acting_each_step(self) -> Self:
-        """From now on it looks again after every action, as critics assume."""
-        return self
+_ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "silu": nn.SiLU,
+    "gelu": nn.GELU,
+    "elu": nn.ELU,
+    "tanh": nn.Tanh,
+}
 
 
 @dataclass(frozen=True)
-class ActorDesign:
-    discrete: bool = False
-    chunk: Chunk = 1
-    """How many actions it predicts."""
-    stride: Chunk = 1
-    """How many of them are carried out."""
-    modes: Modes = 1
-    """How many alternatives it proposes. It takes the likeliest."""
-    kind: Literal["actor"] = "actor"
+class Architecture:
+    """The settings that shape a network. conf/cloning/default.yaml explains each."""
+
+    hidden: Width
+    _: KW_ONLY
+    depth: Depth = 2
+    activation: Activation = "relu"
+    network: Network | None = None
+
+    def module(self, inputs: int, outputs: int, layer_norm: bool = False, frames: int = 1) -> nn.Module:
+        """From (batch, inputs) to (batch, outputs).
+
+        A user's network gets the inputs as (batch, frames, inputs / frames) if there are several frames.
+        """
+        if self.network is None:
+            return mlp([inputs, *[self.hidden] * self.depth, outputs], self.activation, layer_norm)
+        shape = (2, frames, inputs // frames) if frames > 1 else (2, inputs)
+        try:
+            module = self.network(shape[-1], outputs)
+            with torch.no_grad():
+                found = tuple(module.eval()(torch.zeros(shape)).shape)
+            if found != (2, outputs):
+                raise ValueError(f"it gives {found}")
+        except Exception as error:  # The network is the user's.
+            raise InputError(
+                f"{name_of(self.network)}({shape[-1]}, {outputs}) must make a module "
+                f"that maps a batch of shape {shape} to {(2, outputs)}: {error}"
+            ) from error
+        return OverFrames(module.train(), frames) if frames > 1 else module.train()
 
 
-class Actor(PolicyNet):
-    def __init__(
-        self, encoder: Encoder, hidden: int, outputs: int, design: ActorDesign | None = None
-    ) -> None:
-        super().__init__(encoder)
-        self.output_size = outputs
-        self.design: ActorDesign = design or ActorDesign()
-        modes, self._width = self.design.modes, self.design.chunk * outputs
-        self.body = Perceptron([encoder.feature_size, hidden, hidden, modes * (self._width + (modes > 1))])
-
-    def head(self, features: Tensor) -> Tensor:
-        return self.squash(self.centre(features))
-
-    def plan(self, obs: Tensor, pictures: Sequence[Tensor]) -> Tensor:
-        chunks = self.squash(self._likeliest(self.encoder(obs)))
-        return chunks.reshape(-1, self.design.chunk, self.output_size)[:, : self.design.stride]
-
-    def acting_each_step(self) -> Self:
-        self.design = replace(self.design, stride=1)
-        return self
-
-    def centre(self, features: Tensor) -> Tensor:
-        """The next action, before it is squashed."""
-        chunks = self._likeliest(features)
-        return chunks if self.design.chunk == 1 else chunks[:, : self.output_size]
-
-    def squash(self, raw: Tensor) -> Tensor:
-        return raw if self.design.discrete else raw.tanh()
-
-    def proposals(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each mode's raw chunk (batch, modes, chunk * outputs), and its logit if there are several."""
-        outputs, modes = self.body.forward(features).squeeze(0), self.design.modes
-        return outputs[:, : modes * self._width].reshape(-1, modes, self._width), outputs[:, -modes:]
-
-    def _likeliest(self, features: Tensor) -> Tensor:
-        if self.design.modes == 1:
-            return self.body.forward(features).squeeze(0)
-        chunks, logits = self.proposals(features)
-        return chunks.gather(1, logits.argmax(1)[:, None, None].expand(-1, 1, self._width))[:, 0]
+def mlp(sizes: list[int], activation: Activation = "relu", layer_norm: bool = False) -> nn.Sequential:
+    """`sizes` are those of the input, of each hidden layer and of the output."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(sizes):
+        if layers:
+            layers += [nn.LayerNorm(inputs, elementwise_affine=False)] if layer_norm else []
+            layers.append(activation_layer(activation))
+        layers.append(linear := nn.Linear(inputs, outputs))
+        if layer_norm:
+            nn.init.zeros_(linear.bias)
+    return nn.Sequential(*layers)
 
 
-class RewardNet(ObsNet):
-    """Observations to rewards between 0 and 1."""
-
-    def __init__(self, encoder: Encoder, hidden: int) -> None:
-        super().__init__(encoder)
-        self.body = Perceptron([encoder.feature_size, hidden, hidden, 1])
-
-    def head(self, features: Tensor) -> Tensor:
-        return self.logits(features).sigmoid()
-
-    def logits(self, features: Tensor) -> Tensor:
-        return self.body.forward(features).flatten()
+def activation_layer(activation: Activation) -> nn.Module:
+    return _ACTIVATIONS[activation]()
 
 
-class Critics(nn.Module):
-    """Several Q networks with layer normalisation."""
+class Ensemble(nn.Module):
+    """`count` MLPs with layer normalisation. Each layer of all of them is one batched product."""
 
-    def __init__(self, feature_size: int, action_size: int, hidden: int, count: int) -> None:
+    gain: Tensor
+    shift: Tensor
+
+    def __init__(self, count: int, inputs: int, outputs: int, architecture: Architecture) -> None:
         super().__init__()
-        self.body = Perceptron([feature_size + action_size, hidden, hidden, 1], count, layer_norm=True)
+        sizes = list(pairwise([inputs, *[architecture.hidden] * architecture.depth, outputs]))
+        self.weights = nn.ParameterList(
+            torch.empty(count, after, before).uniform_(-(before**-0.5), before**-0.5)
+            for before, after in sizes
+        )
+        self.biases = nn.ParameterList(torch.zeros(count, 1, after) for _, after in sizes)
+        self.activation = activation_layer(architecture.activation)
+        # These stay at 1 and 0. torch normalises twice as fast when it is given them.
+        self.register_buffer("gain", torch.ones(architecture.hidden), persistent=False)
+        self.register_buffer("shift", torch.zeros(architecture.hidden), persistent=False)
 
-    def forward(self, features: Tensor, action: Tensor, only_first: bool = False) -> Tensor:
-        """Values of shape (critics, batch)."""
-        return self.body.forward(torch.cat([features, action], 1), only_first).squeeze(2)
+    def forward(self, inputs: Tensor, members: int | None = None) -> Tensor:
+        """From (batch, inputs) to (members, batch, outputs). `members` takes only the first so many."""
+        layers = list(zip(self.weights.parameters(), self.biases.parameters(), strict=True))
+        if members:
+            layers = [(weight[:members], bias[:members]) for weight, bias in layers]  # type: ignore[misc]
+        *hidden_layers, (last_weight, last_bias) = layers
+        x = inputs.expand(len(last_weight), -1, -1)
+        for weight, bias in hidden_layers:
+            x = torch.baddbmm(bias, x, weight.mT)
+            x = self.activation(functional.layer_norm(x, self.gain.shape, self.gain, self.shift))
+        return torch.baddbmm(last_bias.mT, last_weight, x.mT).mT  # Transposed, a narrow layer is faster.
+
+
+class ModuleEnsemble(nn.ModuleList):
+    """Like `Ensemble`, for a user's own modules, which run in turn."""
+
+    def forward(self, inputs: Tensor, members: int | None = None) -> Tensor:
+        return torch.stack([member(inputs) for member in list(self)[:members]])
+
+
+class OverFrames(nn.Module):
+    """Hands a module its inputs as a sequence (batch, frames, features), the oldest frame first."""
+
+    def __init__(self, module: nn.Module, frames: int) -> None:
+        super().__init__()
+        self.module, self.frames = module, frames
+
+    def forward(self, newest_first: Tensor) -> Tensor:
+        outputs: Tensor = self.module(torch.unflatten(newest_first, 1, (self.frames, -1)).flip(1))
+        return outputs
+
+
+def name_of(code: Callable[..., object]) -> str:
+    """As a setting would name it."""
+    code = code.func if isinstance(code, partial) else code
+    return f"{code.__module__}:{getattr(code, '__qualname__', type(code).__qualname__)}"

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pipeline.data.files import written_aside
 from pipeline.data.task import TaskRecord
-from pipeline.nets.mlp import PolicyNet
+from pipeline.nets.models import PolicyNet
 
 
 class _Whole(nn.Module):
@@ -25,10 +25,10 @@ class _Whole(nn.Module):
         pictures = [obs[key].reshape(-1, *spaces.obs_shapes[key]) for key in spaces.images]
         columns = [column.float() for column in spaces.columns(obs, torch.arange)]
         numbers = torch.cat(columns, 1) if columns else pictures[0].flatten(1)[:, :0].float()
-        if encoder.eyes:
-            numbers = torch.cat([numbers, encoder.eyes.forward(numbers, pictures)], 1)
+        if encoder.vision:
+            numbers = torch.cat([numbers, encoder.vision.forward(numbers, pictures)], 1)
         if encoder.history > 1:
-            numbers = numbers.reshape(-1, encoder.history, len(encoder.mean)).flip(1).flatten(1)
+            numbers = numbers.reshape(-1, encoder.history, encoder.obs_size).flip(1).flatten(1)
         plans = self.net.plan(numbers, pictures)
         low, high = torch.tensor([spaces.action_low, spaces.action_high])
         actions = plans.argmax(2) + int(low[0]) if spaces.choices else low + (plans + 1) / 2 * (high - low)

@@ -9,10 +9,11 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeline.data.spaces import Spaces
 from pipeline.nets.convolution import ConvNet
 from pipeline.nets.encoder import Encoder
-from pipeline.nets.mlp import PolicyNet
-from pipeline.nets.perceptron import Perceptron
+from pipeline.nets.mlp import Architecture, activation_layer, mlp
+from pipeline.nets.models import PolicyNet
 
 Quantiles: TypeAlias = Annotated[int, Field(gt=0, le=200)]
 _FIRST_NOISE = 0.5
@@ -30,42 +31,51 @@ class QNet(PolicyNet):
     def __init__(
         self,
         encoder: Encoder,
-        hidden: int,
+        architecture: Architecture,
         choices: int,
         design: QDesign,
-        pictures: Sequence[tuple[int, ...]] = (),
+        images: Sequence[tuple[int, ...]] = (),
     ) -> None:
-        super().__init__(encoder)
+        super().__init__(encoder, architecture)
         self.design: QDesign = design
-        self.output_size, self.reads_pictures = choices, bool(pictures)
-        self.cameras = [ConvNet(shape, keypoints=False) for shape in pictures]
+        self.output_size, self.reads_images = choices, bool(images)
+        self.cameras = [ConvNet(shape, keypoints=False) for shape in images]
         self.convolutions = nn.ModuleList(self.cameras)
-        self.body = Perceptron(
-            [encoder.feature_size + sum(each.output_size for each in self.cameras), hidden, hidden],
-            layer_norm=True,
+        inputs = encoder.feature_size + sum(camera.output_size for camera in self.cameras)
+        hidden = architecture.hidden
+        self.net = (
+            architecture.module(inputs, hidden)
+            if architecture.network
+            else mlp([inputs, *[hidden] * architecture.depth], architecture.activation, layer_norm=True)
         )
+        self.activation = activation_layer(architecture.activation)
         outputs = (choices + design.dueling) * design.quantiles
         self.last = (NoisyLinear if design.noisy else nn.Linear)(hidden, outputs)
 
     def head(self, features: Tensor) -> Tensor:
         return self.quantiles(features, ()).mean(2)
 
-    def plan(self, obs: Tensor, pictures: Sequence[Tensor]) -> Tensor:
-        return self.quantiles(self.encoder(obs), pictures).mean(2)[:, None]
+    def plan(self, obs: Tensor, images: Sequence[Tensor]) -> Tensor:
+        return self.quantiles(self.encoder(obs), images).mean(2)[:, None]
 
-    def quantiles(self, features: Tensor, pictures: Sequence[Tensor]) -> Tensor:
+    def quantiles(self, features: Tensor, images: Sequence[Tensor]) -> Tensor:
         """Of each action's return: (batch, actions, quantiles). A single one is the mean."""
         if self.cameras:
-            seen = (camera(camera.shrink(each)) for camera, each in zip(self.cameras, pictures, strict=True))
+            seen = (camera(camera.shrink(each)) for camera, each in zip(self.cameras, images, strict=True))
             features = torch.cat([features, *seen], 1)
-        hidden = self.body.forward(features).squeeze(0)
+        hidden = self.net(features)
         # Without normalisation, values run away on some seeds (Gallici et al., 2025).
-        outputs: Tensor = self.last(functional.layer_norm(hidden, hidden.shape[1:]).relu())
+        outputs: Tensor = self.last(self.activation(functional.layer_norm(hidden, hidden.shape[1:])))
         outputs = outputs.view(-1, self.output_size + self.design.dueling, self.design.quantiles)
         if not self.design.dueling:
             return outputs
         value, advantages = outputs[:, :1], outputs[:, 1:]
         return value + advantages - advantages.mean(1, keepdim=True)
+
+
+def raw_image_shapes(spaces: Spaces, encoder: Encoder) -> list[tuple[int, ...]]:
+    """Of the images that a Q network reads by itself: all, unless the encoder does."""
+    return [] if encoder.vision else [spaces.obs_shapes[key] for key in spaces.images]
 
 
 class NoisyLinear(nn.Linear):

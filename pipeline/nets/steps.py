@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,20 +19,19 @@ class Steps(NamedTuple):
     next_features: Tensor
     obs: Tensor
     next_obs: Tensor
-    earned: Tensor
+    extrinsic: Tensor
+    """What the environment's reward and the user's shaping terms add. In IRL, the terms alone."""
 
     @classmethod
     def of(cls, trajectory: Trajectory, encoder: Encoder) -> "Steps":
-        obs = encoder.mean.new_tensor(trajectory.obs)
-        features = encoder.along(obs)
-        earned = (
-            obs.new_zeros(len(trajectory)) if trajectory.earned is None else obs.new_tensor(trajectory.earned)
-        )
-        return cls(features[:-1], obs.new_tensor(trajectory.actions), features[1:], obs[:-1], obs[1:], earned)
+        obs, features = encoder.tensor(trajectory.obs), encoder.along(trajectory.obs)
+        extrinsic = np.zeros(len(trajectory)) if trajectory.extrinsic is None else trajectory.extrinsic
+        action = encoder.tensor(trajectory.actions)
+        return cls(features[:-1], action, features[1:], obs[:-1], obs[1:], encoder.tensor(extrinsic))
 
-    def present(self) -> "Steps":
+    def present(self, encoder: Encoder) -> "Steps":
         """Without the features of earlier observations, which only a policy reads."""
-        width = 2 * self.obs.shape[1]
+        width = encoder.frame_size
         return self._replace(features=self.features[:, :width], next_features=self.next_features[:, :width])
 
     def standing_still(self) -> "Steps":
@@ -44,18 +44,20 @@ class Batch(NamedTuple):
     features: Tensor
     action: Tensor
     reward: Tensor
+    """The discounted sum over the window."""
     discount: Tensor
+    """gamma^n for a window of n steps, or 0 if the episode terminated in it."""
     next_features: Tensor
-    pictures: tuple[Tensor, ...] = ()
-    next_pictures: tuple[Tensor, ...] = ()
+    images: tuple[Tensor, ...] = ()
+    next_images: tuple[Tensor, ...] = ()
     weights: Tensor | None = None
     """Under prioritised replay, what makes up for how often each was drawn."""
     rows: Array | None = None
     """And where each lies in the replay buffer."""
 
     def target(self, next_value: Tensor) -> Tensor:
-        """The last axis is the batch's."""
-        return torch.addcmul(self.reward, self.discount, next_value)  # `td_target`, in one call.
+        """The TD target, reward + discount * next_value. The last axis is the batch's."""
+        return torch.addcmul(self.reward, self.discount, next_value)
 
     def mean(self, losses: Tensor) -> Tensor:
         return (losses if self.weights is None else losses * self.weights).mean()

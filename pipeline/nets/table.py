@@ -12,7 +12,7 @@ from torch import Tensor
 from pipeline.common.arrays import Array
 from pipeline.data.spaces import Spaces
 from pipeline.nets.encoder import Encoder
-from pipeline.nets.mlp import PolicyNet
+from pipeline.nets.models import PolicyNet
 
 Bins: TypeAlias = Annotated[int, Field(gt=1, le=100)]
 MOST_STATES = 1_000_000
@@ -44,7 +44,7 @@ class Table(PolicyNet):
     values: Tensor
 
     def __init__(self, spaces: Spaces, design: TableDesign, sample: Array | None = None) -> None:
-        super().__init__(Encoder(spaces.obs_size))
+        super().__init__(Encoder(spaces.obs_size), None)
         self.design = design
         one_hot, counts = spaces.one_hot, digits(spaces, design.bins)
         if prod(counts) > MOST_STATES:

@@ -9,12 +9,10 @@ from torch.nn import functional
 
 from pipeline.common.settings import Share
 from pipeline.data.trajectory import Trajectory
-from pipeline.learners.sac import Sac
-from pipeline.nets.mlp import RewardNet
-from pipeline.nets.perceptron import Perceptron
+from pipeline.nets.models import RewardNet
 from pipeline.nets.steps import Steps
 from pipeline.rewards.adversarial import Adversarial, AdversarialSettings
-from pipeline.rewards.base import Situation
+from pipeline.rewards.base import RewardContext
 from pipeline.rewards.pool import Pool
 
 _MOST_NATS = 2  # For each number of an action. One far outside a narrow policy would decide its batch.
@@ -26,26 +24,26 @@ class AirlSettings(AdversarialSettings):
     scale: PositiveFloat
     discount: Share
 
-    def build(self, situation: Situation) -> "Airl":
-        return Airl(situation, self)
+    def build(self, context: RewardContext) -> "Airl":
+        return Airl(context, self)
 
 
 class Airl(Adversarial):
     """The discriminator's logit is g(s') + discount h(s') - h(s) - log pi(a | s).
 
-    The shaping term h takes up what the dynamics explain. It changes no optimal policy, so only g is paid.
+    The shaping term h absorbs what the dynamics explain, and changes no optimal policy. Only g is the reward.
     """
 
-    def __init__(self, situation: Situation, settings: AirlSettings) -> None:
-        assert isinstance(situation.learner, Sac)
-        self._learner, self._settings = situation.learner, settings
-        actor = self._learner.actor
-        self._net = RewardNet(actor.encoder, settings.hidden)
-        self._shaping = Perceptron([actor.encoder.feature_size, settings.hidden, settings.hidden, 1])
-        super().__init__(situation, settings, self._net.body, self._shaping)
-        self._widths = [actor.encoder.feature_size, actor.output_size, actor.encoder.feature_size]
-        self._demos = Pool.of([self._rows(demo) for demo in situation.demos])
-        self._rollouts = Pool(situation.capacity)
+    checkpointed = ("_rollouts",)
+    settings: AirlSettings
+
+    def __init__(self, context: RewardContext, settings: AirlSettings) -> None:
+        self._learner, features = context.learner, context.encoder.feature_size
+        self._net, self._shaping = RewardNet(context.encoder, settings), settings.module(features, 1)
+        super().__init__(context, settings, self._net.net, self._shaping)
+        self._widths = [features, context.demos[0].actions.shape[1], features]
+        self._demos = Pool.of([self._rows(demo) for demo in context.demos])
+        self._rollouts = Pool(context.capacity)
 
     def score(self, steps: Steps) -> Tensor:
         return self._net.head(steps.next_features)
@@ -53,17 +51,17 @@ class Airl(Adversarial):
     def reusable(self) -> RewardNet:
         return self._net
 
-    def _remember(self, rollout: Trajectory) -> None:
+    def remember(self, rollout: Trajectory) -> None:
         self._rollouts.add(self._rows(rollout))
 
-    def _loss(self) -> Tensor:
-        size, settings = self._batch_size, self._settings
+    def loss(self) -> Tensor:
+        size, settings = self.settings.batch_size, self.settings
         rows = torch.cat([self._demos.sample(size), self._rollouts.sample(size)])
         features, action, next_features = rows.split_with_sizes(self._widths, 1)
         with torch.no_grad():
             bound = _MOST_NATS * action.shape[1]
             log_density = self._learner.log_density(features, action).clamp(-bound, bound)
-        before, after = self._shaping.forward(torch.cat([features, next_features])).view(2, -1)
+        before, after = self._shaping(torch.cat([features, next_features])).view(2, -1)
         logits = (
             settings.scale * self._net.head(next_features) + settings.discount * after - before - log_density
         )
@@ -71,7 +69,7 @@ class Airl(Adversarial):
         return functional.binary_cross_entropy_with_logits(logits, is_demo.float())
 
     def _rows(self, trajectory: Trajectory) -> Tensor:
-        steps = Steps.of(trajectory, self._encoder)
-        rows = self._absorbed(trajectory, torch.cat(steps[:3], 1))
+        steps = Steps.of(trajectory, self.encoder)
+        rows = self.with_absorbing(trajectory, torch.cat(steps[:3], 1))
         rows[len(trajectory) :, : self._widths[0]] = steps.next_features[-1]
         return rows

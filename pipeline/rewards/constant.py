@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from pipeline.nets.steps import Steps
-from pipeline.rewards.base import Reward, RewardSettings, Situation
+from pipeline.rewards.base import Reward, RewardContext, RewardSettings
 
 
 @dataclass(frozen=True)
 class ConstantReward(Reward, RewardSettings):
     value: float
 
-    def build(self, situation: Situation) -> Reward:
+    def build(self, context: RewardContext) -> Reward:
         return self
 
     def score(self, steps: Steps) -> Tensor:

@@ -10,9 +10,9 @@ from torch.nn import functional
 from pipeline.common.settings import StepCount, Width
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.encoder import Encoder
-from pipeline.nets.mlp import RewardNet
-from pipeline.nets.optimiser import Optimiser
-from pipeline.nets.perceptron import Perceptron
+from pipeline.nets.mlp import mlp
+from pipeline.nets.models import RewardNet
+from pipeline.nets.optim import adamw, group_lasso, minimise
 from pipeline.nets.steps import Steps
 from pipeline.rewards.base import Reward
 from pipeline.rewards.pool import Pool
@@ -45,13 +45,16 @@ class CuriositySettings:
 
 
 class Curious(Reward):
-    """Pays for the error in predicting the next state's features.
+    """Rewards the error in predicting the next state's features.
 
     Those are learned only by telling the action from the states around it. So they leave out whatever
     actions do not affect, such as a screen of noise, which would otherwise surprise for ever.
     """
 
-    learns = True
+    checkpointed = (
+        *("_inner", "_embedding", "_inverse", "_forward"),
+        *("_inverse_optimiser", "_forward_optimiser", "_seen", "_usual_error"),
+    )
 
     def __init__(
         self,
@@ -62,20 +65,20 @@ class Curious(Reward):
         discrete: bool,
         capacity: int,
     ) -> None:
-        self._inner, self._settings, self._encoder, self._discrete = inner, settings, encoder, discrete
+        self._inner, self._settings, self.encoder, self._discrete = inner, settings, encoder, discrete
         hidden, size = settings.hidden, settings.features
         self._embedding, self._inverse, self._forward = [
-            Perceptron(sizes).to(encoder.mean.device)
+            mlp(sizes).to(encoder.device)
             for sizes in (
                 [encoder.feature_size, hidden, size],
                 [2 * size, hidden, actions],
                 [size + actions, hidden, size],
             )
         ]
-        self._inverse_optimiser = Optimiser(
-            self._embedding, self._inverse, lr=settings.inverse_lr, feature_penalty=settings.feature_penalty
+        self._inverse_optimiser = adamw(
+            [*self._embedding.parameters(), *self._inverse.parameters()], settings.inverse_lr
         )
-        self._forward_optimiser = Optimiser(self._forward, lr=settings.forward_lr)
+        self._forward_optimiser = adamw(self._forward.parameters(), settings.forward_lr)
         self._widths = [encoder.feature_size, actions, encoder.feature_size]
         self._seen, self._usual_error = Pool(capacity), 0.0
 
@@ -96,12 +99,13 @@ class Curious(Reward):
 
     def update(self, rollouts: list[Trajectory]) -> dict[str, float]:
         for rollout in rollouts:
-            self._seen.add(torch.cat(Steps.of(rollout, self._encoder)[:3], 1))
+            self._seen.add(torch.cat(Steps.of(rollout, self.encoder)[:3], 1))
         for _ in range(self._settings.updates):
             rows = self._seen.sample(self._settings.batch_size)
             inverse_loss, errors = self._errors(*rows.split_with_sizes(self._widths, 1))
-            self._inverse_optimiser.minimise(inverse_loss)
-            self._forward_optimiser.minimise(errors.mean())
+            lasso = group_lasso(self._embedding, self._settings.feature_penalty)
+            minimise(self._inverse_optimiser, inverse_loss + lasso)
+            minimise(self._forward_optimiser, errors.mean())
         error = float(errors.detach().mean()) + 1e-8
         self._usual_error = 0.8 * (self._usual_error or error) + 0.2 * error
         return self._inner.update(rollouts) | {
@@ -114,11 +118,9 @@ class Curious(Reward):
 
     def _errors(self, features: Tensor, action: Tensor, next_features: Tensor) -> tuple[Tensor, Tensor]:
         """The inverse model's loss, and the forward model's error at each step."""
-        embedded = self._embedding.forward(torch.cat([features, next_features])).squeeze(0)
+        embedded = self._embedding(torch.cat([features, next_features]))
         before, after = functional.layer_norm(embedded, embedded.shape[1:]).chunk(2)
-        guessed = self._inverse.forward(torch.cat([before, after], 1)).squeeze(0)
-        predicted = before.detach() + self._forward.forward(torch.cat([before.detach(), action], 1)).squeeze(
-            0
-        )
+        guessed = self._inverse(torch.cat([before, after], 1))
+        predicted = before.detach() + self._forward(torch.cat([before.detach(), action], 1))
         loss = functional.cross_entropy if self._discrete else functional.mse_loss
         return loss(guessed, action), (predicted - after.detach()).square().mean(1)

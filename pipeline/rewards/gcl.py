@@ -9,11 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from pipeline.data.trajectory import Trajectory
-from pipeline.learners.sac import Sac
-from pipeline.nets.mlp import RewardNet
+from pipeline.nets.models import RewardNet
 from pipeline.nets.steps import Steps
 from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, held_until
-from pipeline.rewards.base import Situation
+from pipeline.rewards.base import RewardContext
 from pipeline.rewards.pool import Pool
 
 
@@ -24,8 +23,8 @@ class GclSettings(AdversarialSettings):
     smoothness: NonNegativeFloat
     monotony: NonNegativeFloat
 
-    def build(self, situation: Situation) -> "Gcl":
-        return Gcl(situation, self)
+    def build(self, context: RewardContext) -> "Gcl":
+        return Gcl(context, self)
 
 
 class Gcl(Adversarial):
@@ -35,13 +34,14 @@ class Gcl(Adversarial):
     density of its actions under the policy that took them.
     """
 
-    def __init__(self, situation: Situation, settings: GclSettings) -> None:
-        assert isinstance(situation.learner, Sac)
-        self._learner, self._settings = situation.learner, settings
-        self._net = RewardNet(self._learner.actor.encoder, settings.hidden)
-        super().__init__(situation, settings, self._net.body)
-        self._demos = Pool.of([self._episode(Steps.of(demo, self._encoder), 0) for demo in situation.demos])
-        self._rollouts = Pool(max(situation.capacity // self._horizon, 1))
+    checkpointed = ("_rollouts",)
+    settings: GclSettings
+
+    def __init__(self, context: RewardContext, settings: GclSettings) -> None:
+        self._learner, self._net = context.learner, RewardNet(context.encoder, settings)
+        super().__init__(context, settings, self._net.net)
+        self._demos = Pool.of([self._episode(Steps.of(demo, self.encoder), 0) for demo in context.demos])
+        self._rollouts = Pool(max(context.capacity // self.horizon, 1))
 
     def score(self, steps: Steps) -> Tensor:
         return self._net.head(steps.next_features)
@@ -49,13 +49,13 @@ class Gcl(Adversarial):
     def reusable(self) -> RewardNet:
         return self._net
 
-    def _remember(self, rollout: Trajectory) -> None:
-        steps = Steps.of(rollout, self._encoder)
+    def remember(self, rollout: Trajectory) -> None:
+        steps = Steps.of(rollout, self.encoder)
         log_density = self._learner.log_density(steps.features, steps.action)
-        self._rollouts.add(self._episode(steps, float(log_density.mean()) * self._horizon))
+        self._rollouts.add(self._episode(steps, float(log_density.mean()) * self.horizon))
 
-    def _loss(self) -> Tensor:
-        size, settings = self._batch_size, self._settings
+    def loss(self) -> Tensor:
+        size, settings = self.settings.batch_size, self.settings
         episodes = torch.cat([self._demos.sample(size), self._rollouts.sample(size)])
         log_q = episodes[:, 0, -1].clone()
         # The demos join the samples, or the loss has no floor. Their own density is not known.
@@ -67,9 +67,9 @@ class Gcl(Adversarial):
         changes_of_rate = costs.diff(2).square().sum(1).mean()
         rises_along_demos = (costs[:size].diff() - 1).relu().square().sum(1).mean()
         penalty = settings.smoothness * changes_of_rate + settings.monotony * rises_along_demos
-        return (totals[:size].mean() + log_partition + penalty) / self._horizon
+        return (totals[:size].mean() + log_partition + penalty) / self.horizon
 
     def _episode(self, steps: Steps, log_q: float) -> Tensor:
         """(1, horizon, features and then log q). Totals compare only at one length."""
-        states = held_until(steps.next_features, self._horizon)[-self._horizon :]
+        states = held_until(steps.next_features, self.horizon)[-self.horizon :]
         return functional.pad(states, (0, 1), value=log_q)[None]

@@ -3,8 +3,12 @@
 import torch
 from torch import Tensor
 
+from pipeline.nets.state import Stateful
 
-class Pool:
+
+class Pool(Stateful):
+    checkpointed = "_rows", "_added"
+
     def __init__(self, capacity: int) -> None:
         self._capacity, self._rows, self._added = capacity, torch.empty(0), 0
 

@@ -1,23 +1,15 @@
 """stage=bc: clone the demos."""
 
-from dataclasses import replace
-
-from pipeline.common.errors import InputError
 from pipeline.common.settings import EpisodeCount, Seed, UserPath
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.envs.scripted import Scripted
 from pipeline.learners.bc import CloningSettings
-from pipeline.learners.policies import TrainedPolicy
 from pipeline.reports.report_settings import ReportSettings
-from pipeline.reports.summary import conclude, conclude_prediction, suggest
-from pipeline.stages.cloning import start_from
-from pipeline.stages.lesson import load_lesson
-from pipeline.stages.reporting import Reporter, script_behind
-from pipeline.training.checkpoints import save_checkpoint
-from pipeline.training.evaluation import evaluate
-from pipeline.training.inputs import Device, load_saved, prepare_torch
-from pipeline.training.prediction import prediction_errors, split_off_held_out
+from pipeline.reports.summary import conclude_prediction, suggest
+from pipeline.reports.training_run import checkpointed, compare, report_on, script_behind
+from pipeline.training.bc import train_bc
+from pipeline.training.inputs import Device
 
 
 def run(
@@ -34,30 +26,18 @@ def run(
     report: ReportSettings,
     demonstrator: Scripted,
 ) -> None:
-    if not cloning.updates:
-        raise InputError("stage=bc has nothing to do with cloning.updates=0")
-    saved = load_saved(task, policy) if policy else None
-    lesson = load_lesson(task, saved, demos, max_demos, obs_keys)
-    if policy and all(episode.driven is None for episode in lesson.episodes):
-        raise InputError(f"stage=bc takes policy= to learn corrections, and {lesson.path} holds none")
-    if not lesson.envs:
-        taught, held_out = split_off_held_out(lesson.episodes, seed)
-        lesson = replace(lesson, episodes=taught)
-    record = lesson.record
-    torch_device = prepare_torch(device, seed)
-    with Reporter(folder, report, record, lesson, saved, torch_device) as reporter:
-        actor = start_from(lesson, saved.actor if saved else None, cloning, torch_device, reporter.run).actor
-        saved_as = folder.path / "policy.pt"
-        save_checkpoint(saved_as, actor, record)
-        if not lesson.envs:
-            conclude_prediction(
-                folder, prediction_errors(actor, record.spaces, held_out) if held_out else None
-            )
+    saved_as = folder.path / "policy.pt"
+    with checkpointed(folder, report) as runner:
+        trained = train_bc(runner, task, demos, max_demos, obs_keys, policy, cloning, seed, device)
+        trained.save(folder.path)
+        if not trained.envs:
+            conclude_prediction(folder, trained.prediction)
             suggest("stage=export", policy=saved_as)
             return
-        evaluation = evaluate(record.task, TrainedPolicy(actor, record.spaces), episodes, seed)
-        conclude(folder, {"cloning": evaluation}, env_steps=0)
-    reporter.report({"cloning": evaluation}, seed, script_behind(lesson, demonstrator))
+        evaluations = compare(folder, trained, "cloning", episodes, seed)
+        script = script_behind(trained, demonstrator)
+        report_on(folder, report, trained, evaluations, "behavioural cloning", seed, script)
+    record = trained.record
     suggest(
         "stage=irl"
         + " learner=dqn" * bool(record.spaces.choices)

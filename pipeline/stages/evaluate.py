@@ -1,5 +1,9 @@
 """stage=eval: test a saved policy, a saved reward, or both."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from pipeline.common.console import console, progress_bar
 from pipeline.common.errors import InputError
 from pipeline.common.settings import EpisodeCount, Seed, UserPath
@@ -8,15 +12,13 @@ from pipeline.data.task import Task, TaskChoice
 from pipeline.envs.registry import entry_for
 from pipeline.envs.scripted import Scripted
 from pipeline.nets.frozen import FrozenReward
-from pipeline.reports.report_settings import ReportSettings
+from pipeline.nets.mlp import Network
+from pipeline.reports.reward_ranking import score_reward
 from pipeline.reports.summary import conclude, conclude_prediction
 from pipeline.reports.video import Shot, film
-from pipeline.rewards.base import RewardSettings
-from pipeline.rewards.saved import SavedRewardChoice
-from pipeline.rewards.task import TaskRewardChoice
-from pipeline.stages.lesson import load_lesson
-from pipeline.stages.scoring import score_reward
-from pipeline.training.evaluation import Evaluation, evaluate
+from pipeline.rewards.base import SavedRewardChoice
+from pipeline.training.dataset import open_demos
+from pipeline.training.evaluation import EXAMPLES_PER_VERDICT, Evaluation, evaluate
 from pipeline.training.inputs import load_saved
 from pipeline.training.prediction import prediction_errors
 
@@ -25,24 +27,29 @@ def run(
     folder: RunFolder,
     task: TaskChoice,
     policy: UserPath | None,
-    reward: RewardSettings | SavedRewardChoice | TaskRewardChoice,
+    network: Network | None,
+    reward: UserPath | None,
+    reward_network: Network | None,
     demonstrator: Scripted,
     episodes: EpisodeCount | None,
     seed: Seed,
     video: bool,
-    report: ReportSettings,
+    videos: Annotated[int, Field(gt=0, le=EXAMPLES_PER_VERDICT)],
     demos: UserPath | None,
 ) -> None:
-    reward_path = reward.path if isinstance(reward, SavedRewardChoice) else None
-    if not policy and not reward_path:
+    if not policy and not reward:
         raise InputError("this stage needs policy=, or reward.path=")
-    if reward_path and not isinstance(demonstrator, Scripted):
+    if reward and not isinstance(demonstrator, Scripted):
         raise InputError("a reward is tested on a script's episodes: choose demonstrator=operator or expert")
-    saved = load_saved(task, policy, reward_path)
+    saved = load_saved(task, policy, SavedRewardChoice(reward, reward_network) if reward else None, network)
+    if video and not (policy and saved.envs):
+        raise InputError("video=true needs policy=, on a task that has a simulator")
+    if demos and saved.envs:
+        raise InputError("stage=eval takes demos= only for task=none: it tests in the simulator")
     if saved.actor and not saved.envs:
         if not demos:
             raise InputError("task=none has no simulator: give demos= with episodes to test the policy on")
-        held_out = load_lesson(task, saved, demos, episodes).episodes
+        held_out = open_demos(task, saved, demos, episodes).episodes
         folder.open()
         conclude_prediction(folder, prediction_errors(saved.actor, saved.record.spaces, held_out), "recorded")
         return
@@ -62,17 +69,17 @@ def run(
     evaluation = evaluate(record.task, trained, episodes, seed)
     conclude(folder, {"policy": evaluation}, **ranking)
     if video:
-        _film_examples(folder, record.task, evaluation, report.videos)
+        _record_videos(folder, record.task, evaluation, videos)
 
 
-def _film_examples(folder: RunFolder, task: Task, evaluation: Evaluation, each: int) -> None:
+def _record_videos(folder: RunFolder, task: Task, evaluation: Evaluation, each: int) -> None:
     videos = folder.path / "videos"
     shots = {}
     for success, label in ((True, "_success"), (False, "_failed"), (None, "")):
         alike = [(index, seen) for index, seen in evaluation.examples.items() if seen.success is success]
         for index, episode in alike[:each]:
             shots[videos / f"episode_{index}{label}.mp4"] = Shot(task, episode.seed, episode.actions)
-    with progress_bar("filming", len(shots)) as advance:
+    with progress_bar("videos", len(shots)) as advance:
         for path, shot in shots.items():
             if no_video := film(shot, path):
                 break

@@ -1,6 +1,6 @@
 """A3C's loop: processes that each act and update, on shared weights and without waiting for each other.
 
-The reward stays in the parent, where it may learn, so a worker asks it what each fragment earned.
+The reward stays in the parent, where it may learn, so a worker asks it for each fragment's rewards.
 """
 
 import signal
@@ -15,40 +15,42 @@ from torch import multiprocessing
 from pipeline.common.console import progress_bar
 from pipeline.common.errors import InputError
 from pipeline.common.seeds import Purpose, episode_seeds
+from pipeline.common.signals import STOP_SIGNALS
 from pipeline.data.task import TaskRecord
 from pipeline.envs.task import make
-from pipeline.learners.policy_gradient import PolicyGradient
+from pipeline.learners.base import OnPolicyLearner
 from pipeline.nets.steps import Steps
-from pipeline.training.course import Course
 from pipeline.training.jobs import Rows
-from pipeline.training.on_policy import Collector, PolicyGradientLoop, rewards_for
+from pipeline.training.loop import TrainingConfig
+from pipeline.training.on_policy import Collector, FragmentLoop
 
 
-class AsynchronousLoop(PolicyGradientLoop):
+class AsynchronousLoop(FragmentLoop):
     def run(self) -> Rows:
-        course, settings = self._course, self.learner.settings
+        config, learner = self._config, self.learner
         context, promised = multiprocessing.get_context("spawn"), self.used
-        if course.steps - self.used < self._count:
+        if config.steps - self.used < self._count:
             return
 
         def grant() -> int:
             """Steps for each of a worker's environments, out of those that no other worker has been given."""
             nonlocal promised
-            room = min((course.steps - promised) // self._count, settings.fragment_steps)
+            room = min((config.steps - promised) // self._count, learner.fragment_steps)
             promised += room * self._count
             return room
 
         # Handing the learner to a process moves its tensors, the optimiser's too, into shared memory.
-        portable = replace(course, probe=cast(Any, None), demos=[], ending=None)
+        learner.before_sharing()
+        portable = replace(config, probe=cast(Any, None), demos=[], spec=None)
         workers: dict[Any, Any] = {}
         try:
-            for index in range(settings.workers):
+            for index in range(learner.workers):
                 if room := grant():
                     ours, theirs = context.Pipe()
                     arguments = (
                         theirs,
                         portable,
-                        course.probe.record,
+                        config.probe.record,
                         self.learner,
                         self._count,
                         self.used + index,
@@ -58,13 +60,13 @@ class AsynchronousLoop(PolicyGradientLoop):
                     workers[ours].start()
                     theirs.close()
             busy = list(workers)
-            with progress_bar("RL", course.steps, self.used) as advance:
+            with progress_bar("RL", config.steps, self.used) as advance:
                 while busy:
                     for connection in cast(list[Connection], wait(busy)):
                         columns, terminated, episodes, losses = _receive(connection)
                         steps = Steps(*map(torch.from_numpy, columns))
-                        rewards = rewards_for(steps, terminated, self._reward, course.settings.discount)
-                        connection.send((rewards, self.used / course.steps, room := grant()))
+                        rewards = self._rewards_for(steps, terminated)
+                        connection.send((rewards, self.used / config.steps, room := grant()))
                         self.used += rewards.size
                         advance(rewards.size)
                         if not room:
@@ -86,19 +88,19 @@ def _receive(connection: Connection) -> Any:
 
 def _work(
     connection: Connection,
-    course: Course,
+    config: TrainingConfig,
     record: TaskRecord,
-    learner: PolicyGradient,
+    learner: OnPolicyLearner,
     count: int,
     offset: int,
     room: int,
 ) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, *STOP_SIGNALS):
         signal.signal(number, signal.SIG_IGN)  # The parent saves, and then ends us.
     torch.set_num_threads(1)
-    seeds = episode_seeds(Purpose.TRAIN, course.seed)[offset :: learner.settings.workers]
+    seeds = episode_seeds(Purpose.TRAIN, config.seed)[offset :: learner.workers]
     torch.manual_seed(seeds[0])
-    envs = replace(course, probe=replace(make(record.task, 1), record=record)).make_envs(count)
+    envs = replace(config, probe=replace(make(record.task, 1), record=record)).make_envs(count)
     collector = Collector(envs, learner, seeds)
     losses: dict[str, float] = {}
     with suppress(EOFError, ConnectionError):  # The parent has gone.
@@ -108,5 +110,5 @@ def _work(
                 ([column.numpy() for column in fragment.steps], fragment.terminated, episodes, losses)
             )
             rewards, progress, room = connection.recv()
-            updated = learner.update(fragment, rewards, course.settings.discount, progress)
+            updated = learner.update(fragment, rewards, config.settings.discount, progress)
             losses = {name: float(loss) for name, loss in updated.items()}

@@ -3,7 +3,7 @@
 import json
 import pickle
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,61 +11,96 @@ from typing import Annotated, Any
 
 import torch
 from pydantic import Field, TypeAdapter
+from torch import Tensor
 
 from pipeline.common.errors import InputError
+from pipeline.common.settings import Width
 from pipeline.data.files import container, written_aside
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import TaskRecord
-from pipeline.nets.encoder import Encoder, History
-from pipeline.nets.eyes import Eyes
-from pipeline.nets.mlp import Actor, ActorDesign, ObsNet, PolicyNet, RewardNet
-from pipeline.nets.q_network import QDesign, QNet
+from pipeline.nets.encoder import Encoder, EncoderDesign
+from pipeline.nets.mlp import Activation, Architecture, Depth, Network, name_of
+from pipeline.nets.models import Actor, ActorDesign, ObsNet, PolicyNet, RewardNet
+from pipeline.nets.q_network import QDesign, QNet, raw_image_shapes
 from pipeline.nets.table import Table, TableDesign
+from pipeline.training.migration import migrated
 
-FORMAT_VERSION = 2
-_PLAIN = ActorDesign()
+FORMAT_VERSION = 3
+
+
+@dataclass(frozen=True)
+class _SavedArchitecture:
+    hidden: Width
+    depth: Depth = 2
+    activation: Activation = "relu"
+    network: Annotated[str, Field(max_length=200)] | None = None
+    """The name of a user's own module. It is only ever shown, and never imported."""
 
 
 @dataclass(frozen=True)
 class _Design:
-    """What the weights' shapes do not tell. Version 1 had none: its networks are these defaults."""
+    """What a network is built from, beside the task's spaces."""
 
-    history: History = 1
-    policy: Annotated[ActorDesign | QDesign | TableDesign, Field(discriminator="kind")] = _PLAIN
+    encoder: EncoderDesign
+    architecture: _SavedArchitecture | None
+    policy: Annotated[ActorDesign | QDesign | TableDesign, Field(discriminator="kind")] | None
 
 
 def save_checkpoint(path: Path, net: PolicyNet | RewardNet, record: TaskRecord) -> None:
-    design = _Design(net.encoder.history, net.design) if isinstance(net, PolicyNet) else _Design()
-    weights = {name: tensor.cpu().clone() for name, tensor in _tensors(net).items()}
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
+    weights = {name: tensor.cpu().clone() for name, tensor in net.state_dict().items()}
+    if not _finite(weights):
         raise InputError(f"training diverged, and {path.name} is not saved: try lower learning rates")
+    shape, policy = net.architecture, net.design if isinstance(net, PolicyNet) else None
+    architecture = None
+    if shape:
+        network = name_of(shape.network)[:200] if shape.network else None
+        architecture = _SavedArchitecture(shape.hidden, shape.depth, shape.activation, network)
+    design = _Design(net.encoder.design, architecture, policy)
     save_tensors(
         path,
-        "policy" if isinstance(net, PolicyNet) else "reward",
+        "policy" if policy else "reward",
         {"record": json.dumps(asdict(record)), "design": json.dumps(asdict(design)), "weights": weights},
     )
 
 
-def read_policy(path: Path) -> tuple[PolicyNet, TaskRecord]:
-    net, record = _read(path, "policy")
+def read_policy(path: Path, network: Network | None = None) -> tuple[PolicyNet, TaskRecord]:
+    """`path` may be a run's folder. `network` is used if the policy was trained with a custom one."""
+    net, record = _read(file_of(path, "policy"), "policy", network)
     assert isinstance(net, PolicyNet)
     return net, record
 
 
-def read_reward(path: Path) -> tuple[RewardNet, TaskRecord]:
-    net, record = _read(path, "reward")
+def read_reward(path: Path, network: Network | None = None) -> tuple[RewardNet, TaskRecord]:
+    net, record = _read(file_of(path, "reward"), "reward", network)
     assert isinstance(net, RewardNet)
     return net, record
 
 
+def read_record(path: Path, kind: str) -> TaskRecord:
+    """The task of a "policy" or a "reward", whatever its network."""
+    with loaded_tensors(file_of(path, kind), kind) as content:
+        return TypeAdapter(TaskRecord).validate_json(content["record"])
+
+
+def file_of(path: Path, kind: str) -> Path:
+    """A run's folder stands for the policy.pt or reward.pt in it."""
+    return path / f"{kind}.pt" if path.is_dir() else path
+
+
 def save_tensors(path: Path, kind: str, content: dict[str, Any]) -> None:
-    with written_aside(path) as scratch, scratch.open("wb") as file:
-        torch.save({"format_version": FORMAT_VERSION, "kind": kind, **content}, file)
+    try:
+        with written_aside(path) as scratch, scratch.open("wb") as file:
+            torch.save({"format_version": FORMAT_VERSION, "kind": kind, **content}, file)
+    except (OSError, RuntimeError) as error:
+        cause = error if isinstance(error, OSError) else error.__context__  # torch hides a failed write.
+        if not isinstance(cause, OSError):
+            raise
+        raise OSError(f"{path} could not be saved: {cause.strerror or cause}") from error
 
 
 @contextmanager
-def loaded_tensors(path: Path, kind: str) -> Iterator[dict[str, Any]]:
-    """Whatever goes wrong in using the content is taken for damage."""
+def loaded_tensors(path: Path, kind: str, device: str | None = "cpu") -> Iterator[dict[str, Any]]:
+    """Whatever goes wrong in using the content is taken for damage. With no device, tensors keep theirs."""
     if container(path) != "zip":
         raise InputError(f"{path} is an HDF5 file, not a {kind} checkpoint")
     try:
@@ -74,7 +109,7 @@ def loaded_tensors(path: Path, kind: str) -> Iterator[dict[str, Any]]:
                 raise ValueError("torch does not compress")
             if archive.testzip():  # torch ignores the checksums, and would load altered weights.
                 raise ValueError("a checksum fails")
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        content = torch.load(path, map_location=device, weights_only=True)
         if (found := content["format_version"]) > FORMAT_VERSION:
             raise InputError(f"{path} has format version {found}, newer than this program's {FORMAT_VERSION}")
         if content["kind"] != kind:
@@ -88,45 +123,58 @@ def loaded_tensors(path: Path, kind: str) -> Iterator[dict[str, Any]]:
         raise InputError(f"{path} is damaged, or is not a {kind} checkpoint") from error
 
 
-def _tensors(net: ObsNet) -> dict[str, torch.Tensor]:
-    """Live views. The body's are named as in a `Sequential` of `Linear` and `ReLU` modules."""
-    tensors = dict(net.state_dict())
-    if (vector := tensors.pop("body.weights", None)) is not None:
-        for index, (weight, bias) in enumerate(net.get_submodule("body").layers(vector)):  # type: ignore[operator]
-            tensors |= {f"head.{2 * index}.weight": weight[0], f"head.{2 * index}.bias": bias[0, 0]}
-    return tensors
-
-
-def _read(path: Path, kind: str) -> tuple[ObsNet, TaskRecord]:
-    with loaded_tensors(path, kind) as content:
+def _read(path: Path, kind: str, network: Network | None) -> tuple[ObsNet, TaskRecord]:
+    with loaded_tensors(path, kind) as found:
+        content = migrated(found) if found["format_version"] < FORMAT_VERSION else found
         record = TypeAdapter(TaskRecord).validate_json(content["record"])
-        design = TypeAdapter(_Design).validate_json(content.get("design", "{}"))
-        weights = content["weights"]
-        net = _untrained(kind, design, record.spaces, weights)
-        tensors = _tensors(net)
-        if {name: tensor.shape for name, tensor in tensors.items()} != {
-            name: tensor.shape for name, tensor in weights.items()
-        }:
+        design, weights = TypeAdapter(_Design).validate_json(content["design"]), content["weights"]
+        if (design.policy is None) != (kind == "reward"):
+            raise ValueError("the design is another kind's")
+        custom = design.architecture and design.architecture.network
+        if custom and not network:
+            setting = "cloning.network" if kind == "policy" else "reward.network"
+            raise InputError(
+                f"{path} holds a custom network, {custom!r}: if you trust it, name it with "
+                f"{setting}=<module:Class>, or in Python with load_{kind}(path, network=<Class>)"
+            )
+        with torch.random.fork_rng(devices=[]):  # Opening a file leaves the caller's random numbers alone.
+            net = _untrained(design, record.spaces, weights, network if custom else None)
+        if _shapes(net.state_dict()) != _shapes(weights):
+            if custom and network:
+                raise InputError(
+                    f"the weights in {path} are for {custom!r}, and do not fit {name_of(network)}"
+                )
             raise ValueError("the weights are another network's")
-        for name, tensor in tensors.items():
-            tensor.copy_(weights[name])
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        net.load_state_dict(weights)
+    if not _finite(weights):
         raise InputError(f"{path} holds weights that are not finite numbers")
     return net, record
 
 
-def _untrained(kind: str, design: _Design, spaces: Spaces, weights: dict[str, torch.Tensor]) -> ObsNet:
-    """Sizes come from the weights, so that a small file cannot ask for a huge network."""
-    size, seen = len(weights["encoder.mean"]), len(weights.get("encoder.eyes.scale", ()))
-    if size != spaces.obs_size + seen:
-        raise ValueError("the encoder is for other observations")
-    encoder = Encoder(size, design.history, Eyes(spaces, seen) if seen else None)
+def _untrained(
+    design: _Design, spaces: Spaces, weights: Mapping[str, Tensor], network: Network | None
+) -> ObsNet:
     if isinstance(design.policy, TableDesign):
         return Table(spaces, design.policy)
-    hidden = min(weights["head.2.weight"].shape)
-    if kind == "reward":
-        return RewardNet(encoder, hidden)
+    state = {
+        name.removeprefix("encoder."): each for name, each in weights.items() if name.startswith("encoder.")
+    }
+    encoder, saved = Encoder.shaped_like(state, design.encoder, spaces), design.architecture
+    assert saved
+    least_size = saved.hidden * (encoder.feature_size + saved.hidden * (saved.depth - 1))
+    if not network and least_size > sum(map(Tensor.numel, weights.values())):
+        raise ValueError("a small file asks for a huge network")
+    architecture = Architecture(saved.hidden, depth=saved.depth, activation=saved.activation, network=network)
+    if design.policy is None:
+        return RewardNet(encoder, architecture)
     if isinstance(design.policy, QDesign):
-        pictures = [] if seen else [spaces.obs_shapes[key] for key in spaces.images]
-        return QNet(encoder, hidden, spaces.choices, design.policy, pictures)
-    return Actor(encoder, hidden, spaces.unit_size, design.policy)
+        return QNet(encoder, architecture, spaces.choices, design.policy, raw_image_shapes(spaces, encoder))
+    return Actor(encoder, architecture, spaces.unit_size, design.policy)
+
+
+def _shapes(weights: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in weights.items()}
+
+
+def _finite(weights: Mapping[str, Tensor]) -> bool:
+    return all(tensor.isfinite().all() for tensor in weights.values())

@@ -34,7 +34,7 @@ class Evaluation:
     measures: dict[str, float]
     """Means of the task's further figures at the last step."""
     examples: dict[int, Episode] = field(default_factory=dict, compare=False, repr=False)
-    """The first few good episodes and the first few failed ones, by their place in the order of play."""
+    """The first few good and failed episodes, and the first of each cause, by their place in the order."""
 
     def result(self) -> dict[str, Any]:
         """The entries of result.json that apply."""
@@ -44,15 +44,22 @@ class Evaluation:
 
 
 def evaluate(
-    task: Task, player: Player, episodes: int | None, seed: int, label: str = "evaluating"
+    task: Task,
+    player: Player,
+    episodes: int | None,
+    seed: int,
+    label: str = "evaluating",
+    most_envs: int | None = None,
 ) -> Evaluation:
     count = episodes or DEFAULT_EPISODES
-    return summarise(tracked(play_unseen(task, player, count, seed), label, count))
+    return summarise(tracked(play_unseen(task, player, count, seed, most_envs), label, count))
 
 
-def play_unseen(task: Task, player: Player, count: int, seed: int) -> Iterator[Episode]:
+def play_unseen(
+    task: Task, player: Player, count: int, seed: int, most_envs: int | None = None
+) -> Iterator[Episode]:
     """The same task and seed give the same starts, none of which recording or training can draw."""
-    envs = make(task, min(count, entry_for(task).max_copies))
+    envs = make(task, min(count, most_envs or entry_for(task).max_copies))
     policy = player if isinstance(player, Policy) else player(envs)
     return play(envs, policy, episode_seeds(Purpose.EVALUATE, seed)[:count])
 
@@ -65,9 +72,13 @@ def summarise(episodes: Iterable[Episode]) -> Evaluation:
         returns.append(float(episode.rewards.sum()))
         flags.append(episode.success)
         measures.append(episode.measures)
+        new_cause = episode.success is False and episode.verdict not in failures
         if episode.success is False:
             failures[episode.verdict] += 1
-        if sum(kept.success == episode.success for kept in examples.values()) < EXAMPLES_PER_VERDICT:
+        if (
+            new_cause
+            or sum(kept.success == episode.success for kept in examples.values()) < EXAMPLES_PER_VERDICT
+        ):
             examples[index] = episode
     judged = flags.count(None) == 0 or flags.count(None) + failures[BLEW_UP] < len(flags)
     return Evaluation(

@@ -1,19 +1,28 @@
-"""Load and check what stages start from, before any work is done."""
+"""Load and check what training and evaluation start from, before any work is done."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import torch
 
 from pipeline.common.errors import InputError
+from pipeline.common.settings import UserPath
 from pipeline.data.task import NO_TASK, Task, TaskChoice, TaskRecord
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.learners.policies import TrainedPolicy
-from pipeline.nets.mlp import PolicyNet, RewardNet
+from pipeline.nets.mlp import Network
+from pipeline.nets.models import PolicyNet, RewardNet
+from pipeline.rewards.base import SavedRewardChoice
 from pipeline.training.checkpoints import read_policy, read_reward
+from pipeline.training.learned import LearnedPolicy
 
 Device: TypeAlias = Literal["cpu", "cuda", "auto"]
+PolicySource: TypeAlias = UserPath | LearnedPolicy
+Net = TypeVar("Net")
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,10 @@ class Saved(OnTask):
     reward: RewardNet | None
 
     @property
+    def nets(self) -> list[PolicyNet | RewardNet]:
+        return [net for net in (self.actor, self.reward) if net]
+
+    @property
     def policy(self) -> TrainedPolicy:
         """The actor, as it is now."""
         assert self.actor
@@ -50,24 +63,39 @@ def on_task(task: Task, stored: TaskRecord | None) -> OnTask:
     return OnTask(envs.record, envs)
 
 
-def load_saved(choice: TaskChoice, policy: Path | None, reward: Path | None = None) -> Saved:
+def load_saved(
+    choice: TaskChoice,
+    policy: Path | LearnedPolicy | None,
+    reward: SavedRewardChoice | None = None,
+    network: Network | None = None,
+) -> Saved:
+    """`network` is for a policy that was trained with a custom one. Networks in memory are copied."""
     _use_one_thread()
-    actor, policy_record = read_policy(policy) if policy else (None, None)
-    net, reward_record = read_reward(reward) if reward else (None, None)
+    actor, policy_record = _opened(policy, partial(read_policy, network=network))
+    net, reward_record = (
+        _opened(reward.path, partial(read_reward, network=reward.network)) if reward else (None, None)
+    )
+    names = [
+        source if isinstance(source, Path) else f"the given {kind}"
+        for kind, source in (("policy", policy), ("reward", reward and reward.path))
+    ]
     stored = policy_record or reward_record
     where = on_task(choice.resolve(stored.task if stored else None), stored)
-    for record, path in ((policy_record, policy), (reward_record, reward)):
+    for record, name in zip((policy_record, reward_record), names, strict=True):
         if record:
-            where.record.require_match(record, path)
+            where.record.require_match(record, name)
     if policy_record and reward_record and policy_record.spaces.widths != reward_record.spaces.widths:
-        raise InputError(f"{policy} and {reward} read the observations differently: use those of one run")
+        raise InputError(f"{names[0]} and {names[1]} read the observations differently: use those of one run")
     record = replace(where.record, spaces=stored.spaces) if stored else where.record
     return Saved(record, where.envs and replace(where.envs, record=record), actor, net)
 
 
-def require_an_episode(steps: int, probe: TaskEnvs) -> None:
-    if steps <= probe.horizon:
-        raise InputError(f"steps={steps} leaves nothing to learn from: one episode takes {probe.horizon}")
+def _opened(
+    source: Any, read: Callable[[Path], tuple[Net, TaskRecord]]
+) -> tuple[Net | None, TaskRecord | None]:
+    if source is None:
+        return None, None
+    return read(source) if isinstance(source, Path) else (copy.deepcopy(source.net), source.record)
 
 
 def prepare_torch(device: Device, seed: int) -> str:

@@ -1,25 +1,35 @@
-"""A piece of training that can stop and go on."""
+"""A piece of training that can stop and go on, and what runs such pieces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator
+from collections.abc import Generator, Mapping, Sequence
 from typing import TypeAlias
+
+from torch import nn
+
+from pipeline.data.episode import Episode
+from pipeline.nets.state import Stateful
 
 Rows: TypeAlias = Generator[dict[str, float], None, None]
 
 
-class Job(ABC):
+class Job(Stateful, ABC):
     @abstractmethod
     def run(self) -> Rows:
         """Do what is left, and yield rows of metrics, which may be empty.
 
-        At each yield, the job's attributes are all that its future depends on.
+        At each yield, `state_dict()` is all that the job's future depends on.
         """
 
 
-Runner: TypeAlias = Callable[[str, Job], None]
-"""Runs a job, which has this name within its stage, to its end."""
+class Runner:
+    """Runs jobs in memory. A `Checkpointer` also saves them."""
 
+    def __init__(self) -> None:
+        self.metrics: list[Mapping[str, float]] = []
 
-def unwatched(name: str, job: Job) -> None:
-    for _ in job.run():
-        pass
+    def begin(self, demos: Sequence[Episode], given: Sequence[nn.Module], device: str) -> None:
+        """Training says what it starts from, before its first job."""
+
+    def __call__(self, name: str, job: Job) -> None:
+        """Run a job, which has this name within its training, to its end."""
+        self.metrics += filter(None, job.run())

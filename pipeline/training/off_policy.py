@@ -15,8 +15,8 @@ from pipeline.learners.base import OffPolicyLearner
 from pipeline.learners.policies import ExploringPolicy
 from pipeline.nets.steps import Batch
 from pipeline.rewards.base import Reward
-from pipeline.training.course import Course, Loop
 from pipeline.training.jobs import Rows
+from pipeline.training.loop import Loop, TrainingConfig
 from pipeline.training.replay import Replay
 
 
@@ -26,20 +26,22 @@ class OffPolicyLoop(Loop):
     The two meet at every step, so the seed still fixes the result.
     """
 
-    def __init__(self, course: Course, learner: OffPolicyLearner, reward: Reward) -> None:
-        super().__init__(course)
-        self.learner, self._reward, self._count = learner, reward, course.env_count
-        spaces, settings = course.probe.record.spaces, course.settings
-        self._rng = np.random.default_rng(course.seed)
+    checkpointed = "learner", "_reward", "_rng", "_policy", "_rollout", "_replay", "_updates_owed"
+
+    def __init__(self, config: TrainingConfig, learner: OffPolicyLearner, reward: Reward) -> None:
+        super().__init__(config)
+        self.learner, self._reward, self._count = learner, reward, config.env_count
+        spaces, settings = config.probe.record.spaces, config.settings
+        self._rng = np.random.default_rng(config.seed)
         self._policy = ExploringPolicy(learner, spaces, self._count, settings, self._rng)
         self._rollout = Rollout(
-            course.make_envs(self._count), self._policy, episode_seeds(Purpose.TRAIN, course.seed)
+            config.make_envs(self._count), self._policy, episode_seeds(Purpose.TRAIN, config.seed)
         )
-        capacity = max(min(settings.capacity, course.steps), min(course.probe.horizon, course.steps))
+        capacity = max(min(settings.capacity, config.steps), min(config.probe.horizon, config.steps))
         self._replay = Replay(
             learner.actor.encoder,
             spaces.unit_size,
-            course.demos,
+            config.demos,
             capacity,
             reward.score,
             settings.shaping,
@@ -48,17 +50,17 @@ class OffPolicyLoop(Loop):
         self._updates_owed = 0.0
 
     def run(self) -> Rows:
-        course, count, rollout = self._course, self._count, self._rollout
-        budget = course.steps - (course.steps - course.spent) % count
+        config, count, rollout = self._config, self._count, self._rollout
+        budget = config.steps - (config.steps - config.spent) % count
         episodes: list[Episode] = []
         losses: dict[str, Tensor] = {}
         batches = self._batches()
-        label = "inverse RL" if self._reward.learns and course.demos else "RL"
+        label = "inverse RL" if self._reward.learns and config.demos else "RL"
         with ThreadPoolExecutor(1) as physics, progress_bar(label, budget, self.used) as advance:
             while self.used < budget:
                 self.used += count
                 stepping = physics.submit(rollout.step, self._policy.act(rollout.obs))
-                self._updates_owed += count * course.settings.updates_per_step if len(self._replay) else 0
+                self._updates_owed += count * config.settings.updates_per_step if len(self._replay) else 0
                 while self._updates_owed >= 1:
                     losses = self._update(next(batches), self.used / budget)
                 if not all(loss.isfinite() for loss in losses.values()):
@@ -71,7 +73,7 @@ class OffPolicyLoop(Loop):
                     figures = self._end_round(episodes) if full else {}
                     episodes, batches = [], self._batches()
                     yield self._row(
-                        figures | {name: float(loss) for name, loss in losses.items()}, self.used == budget
+                        figures | {name: loss.item() for name, loss in losses.items()}, self.used == budget
                     )
 
     def _update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
@@ -83,19 +85,19 @@ class OffPolicyLoop(Loop):
         return losses
 
     def _end_round(self, episodes: list[Episode]) -> dict[str, float]:
-        ending, settled_weight = self._course.ending, self._course.settings.settled_weight
-        rollouts, figures = self._teach(self._reward, self.learner.actor, episodes)
+        spec, weight = self._config.spec, self._config.settings.absorbing_weight
+        rollouts, figures = self._update_reward(self._reward, self.learner.actor, episodes)
         if self._reward.learns:
             self._replay.rescore()
         for trajectory in rollouts:
             self._replay.add(
-                trajectory, np.where(ending.settled(trajectory) if ending else False, settled_weight, 1)
+                trajectory, np.where(spec.goal.absorbing(trajectory) if spec else False, weight, 1)
             )
         return figures
 
     def _batches(self) -> Iterator[Batch]:
-        settings = self._course.settings
-        correction = 0.4 + 0.6 * self.used / self._course.steps  # Schaul et al.'s schedule.
+        settings = self._config.settings
+        correction = 0.4 + 0.6 * self.used / self._config.steps  # Schaul et al.'s schedule.
         return self._replay.batches(
             settings.batch_size,
             settings.demo_share,

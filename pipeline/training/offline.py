@@ -7,60 +7,65 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from pipeline.analysis.goal import Ending
+from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.console import progress_bar
 from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.bc import Cloning, CloningSettings
-from pipeline.learners.seeing import Seeing, VisionSettings
-from pipeline.nets.encoder import Encoder
-from pipeline.nets.eyes import Eyes
-from pipeline.nets.mlp import Actor, ActorDesign
-from pipeline.training.jobs import Job, Rows, Runner, unwatched
+from pipeline.learners.vision import VisionSettings, VisionTraining
+from pipeline.nets.encoder import Encoder, EncoderDesign
+from pipeline.nets.models import Actor, ActorDesign
+from pipeline.nets.vision import VisionEncoder
+from pipeline.training.jobs import Job, Rows, Runner
 
 _LOG_EVERY = 100
 
 
 def clone(
     demos: list[Trajectory],
-    ending: Ending,
+    spec: TaskSpec,
     settings: CloningSettings,
     device: str,
     given: Actor | None = None,
-    eyes: Eyes | None = None,
+    vision: VisionEncoder | None = None,
     discrete: bool = False,
-    run: Runner = unwatched,
+    run: Runner | None = None,
 ) -> Actor:
     """An actor fitted to the demos.
 
     A `given` actor is trained further, in place, if the demos hold corrections, and else left as it is.
     """
     if given is None:
-        encoder = Encoder.fitted(demos, ending, settings.history, eyes)
+        sequence = settings.network is not None and settings.history > 1
+        encoder = Encoder.fitted(demos, spec, EncoderDesign(settings.history, sequence), vision)
         design = ActorDesign(discrete, settings.chunk, settings.chunk, 1 if discrete else settings.modes)
-        actor = Actor(encoder, settings.hidden, demos[0].actions.shape[1], design).to(device)
+        actor = Actor(encoder, settings, demos[0].actions.shape[1], design).to(device)
     elif all(demo.driven is None for demo in demos):
         return given.to(device)
     else:
         demos = [_with_own_actions(demo, given) for demo in demos]
         actor = given.to(device)
     if settings.updates:
-        run("cloning", OfflineLoop("cloning", Cloning(actor, demos, settings), settings.updates))
+        (run or Runner())(
+            "cloning", OfflineLoop("cloning", Cloning(actor, demos, spec, settings), settings.updates)
+        )
     return actor
 
 
-def learn_to_see(
+def train_vision(
     episodes: Sequence[Episode], spaces: Spaces, settings: VisionSettings, device: str, run: Runner
-) -> Eyes:
-    learner = Seeing(episodes, spaces, settings, device)
+) -> VisionEncoder:
+    learner = VisionTraining(episodes, spaces, settings, device)
     run("vision", OfflineLoop("vision", learner, settings.updates))
     return learner.finished()
 
 
 class OfflineLoop(Job):
-    def __init__(self, name: str, learner: Cloning | Seeing, updates: int) -> None:
+    checkpointed = "_learner", "_done"
+
+    def __init__(self, name: str, learner: Cloning | VisionTraining, updates: int) -> None:
         self._name, self._learner, self._updates, self._done = name, learner, updates, 0
 
     def run(self) -> Rows:

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 from pipeline.nets.frozen import FrozenPolicy
-from pipeline.nets.mlp import PolicyNet
+from pipeline.nets.models import PolicyNet
 
 _HELD_OUT_SHARE = 0.1
 

@@ -1,6 +1,7 @@
 """Stored steps, handed out as batches of folded windows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from pipeline.common.arrays import Array
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.returns import n_step_fold
 from pipeline.nets.encoder import Encoder
+from pipeline.nets.state import Stateful
 from pipeline.nets.steps import Batch, Steps
 
 _SCORING_CHUNK = 2048
@@ -17,13 +19,18 @@ _LEAST_ERROR = 1e-3
 _BATCHES_AT_ONCE = 32  # Drawing and folding cost by the call, not by the row.
 
 
-class Replay:
+class Replay(Stateful):
     """The demos, which stay, followed by a ring of the policy's trajectories.
 
     Steps are encoded once, and lie on the encoder's device. `shaping` weighs a potential-based term
-    (Ng, Harada and Russell, 1999) whose potential is what staying in a state would earn. The critics
+    (Ng, Harada and Russell, 1999) whose potential is the value of staying in a state. The critics
     then learn only what moving adds.
     """
+
+    checkpointed = (
+        *("_rewards", "_rewards_before", "_bonuses", "_steps_left", "_terminated", "_weights", "_errors"),
+        *("_largest_error", "_frames", "_episode_of", "_episodes_added", "_next_row", "_filled"),
+    )
 
     def __init__(
         self,
@@ -33,23 +40,22 @@ class Replay:
         capacity: int,
         score: Callable[[Steps], Tensor],
         shaping: float = 0.0,
-        bonus: Callable[[Steps], Tensor] = lambda steps: steps.earned,
+        bonus: Callable[[Steps], Tensor] = lambda steps: steps.extrinsic,
     ) -> None:
         self._encoder, self._score, self._shaping, self._bonus = encoder, score, shaping, bonus
         self._ring_start = sum(map(len, demos))
         rows = self._ring_start + capacity
-        features, obs = (rows, encoder.feature_size), (rows, len(encoder.mean))
-        self._steps = Steps(
-            *map(encoder.mean.new_zeros, (features, (rows, action_size), features, obs, obs, (rows,)))
-        )
+        features, obs = (rows, encoder.feature_size), (rows, encoder.obs_size)
+        shapes = features, (rows, action_size), features, obs, obs, (rows,)
+        self._steps = Steps(*(torch.zeros(shape, device=encoder.device) for shape in shapes))
         self._rewards, self._rewards_before, self._bonuses = np.zeros((3, rows), np.float32)
         self._steps_left = np.zeros(rows, int)
         self._terminated = np.zeros(rows, bool)
         self._weights = np.zeros(rows)
         self._errors, self._largest_error = np.zeros(rows), _LEAST_ERROR
-        # Each trajectory's pictures are kept once, under its number.
-        self._films: dict[int, tuple[Array, ...]] = {}
-        self._film_of, self._films_added = np.zeros(rows, int), 0
+        # Each trajectory's images are kept once, under its number.
+        self._frames: dict[int, tuple[Array, ...]] = {}
+        self._episode_of, self._episodes_added = np.zeros(rows, int), 0
         self._next_row = self._filled = 0
         for demo in demos:
             self.add(demo)
@@ -57,6 +63,13 @@ class Replay:
     def __len__(self) -> int:
         """The policy's steps only."""
         return self._filled - self._ring_start
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"steps": self._steps}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._steps = Steps(*state["steps"])
 
     def add(self, trajectory: Trajectory, weights: Array | float = 1.0) -> None:
         """Each step is drawn in proportion to its weight."""
@@ -70,13 +83,13 @@ class Replay:
         self._steps_left[rows] = np.arange(count, 0, -1)
         self._terminated[rows] = trajectory.terminated & (self._steps_left[rows] == 1)
         self._weights[rows], self._errors[rows] = weights, self._largest_error
-        if trajectory.pictures:
-            self._films_added += 1
-            replaced, self._film_of[rows] = np.unique(self._film_of[rows]), self._films_added
-            self._films[self._films_added] = trajectory.pictures
-            for film in replaced.tolist():
-                if not (self._film_of[rows.stop : rows.stop + 1] == film).any():
-                    self._films.pop(film, None)
+        if trajectory.images:
+            self._episodes_added += 1
+            replaced, self._episode_of[rows] = np.unique(self._episode_of[rows]), self._episodes_added
+            self._frames[self._episodes_added] = trajectory.images
+            for episode in replaced.tolist():
+                if not (self._episode_of[rows.stop : rows.stop + 1] == episode).any():
+                    self._frames.pop(episode, None)
         self._next_row, self._filled = rows.stop, max(rows.stop, self._filled)
 
     def rescore(self) -> None:
@@ -116,7 +129,7 @@ class Replay:
             length = np.minimum(self._steps_left[first], n_step)
             last = first + length - 1
             window = first[:, None] + np.arange(n_step)
-            rewards, bonuses = (paid.take(window, mode="clip") for paid in (self._rewards, self._bonuses))
+            rewards, bonuses = (column.take(window, mode="clip") for column in (self._rewards, self._bonuses))
             total, discounts = n_step_fold(rewards, length, self._terminated[last], discount, bonuses)
             rise = discounts * self._rewards[last] - self._rewards_before[first]
             total += self._shaping / (1 - discount) * rise
@@ -134,25 +147,27 @@ class Replay:
                     next_features.index_select(0, ends),
                 )
                 drawn = slice(index * size, (index + 1) * size)
-                if self._films:
+                if self._frames:
                     batch = batch._replace(
-                        pictures=self._pictures(first[drawn], 0), next_pictures=self._pictures(last[drawn], 1)
+                        images=self._images(first[drawn], 0), next_images=self._images(last[drawn], 1)
                     )
                 if priority:
                     weights = reward.new_tensor(errors[drawn] ** (-priority * correction))
                     batch = batch._replace(weights=weights / weights.mean(), rows=first[drawn])
                 yield batch
 
-    def _pictures(self, rows: Array, ahead: int) -> tuple[Tensor, ...]:
+    def _images(self, rows: Array, ahead: int) -> tuple[Tensor, ...]:
         """Before these steps, or with `ahead` of 1 after them."""
-        places = zip(self._film_of[rows].tolist(), (ahead - 1 - self._steps_left[rows]).tolist(), strict=True)
-        by_row = [[camera[from_end] for camera in self._films[film]] for film, from_end in places]
-        device = self._encoder.mean.device
+        places = zip(
+            self._episode_of[rows].tolist(), (ahead - 1 - self._steps_left[rows]).tolist(), strict=True
+        )
+        by_row = [[camera[from_end] for camera in self._frames[episode]] for episode, from_end in places]
+        device = self._encoder.device
         return tuple(torch.as_tensor(np.stack(camera), device=device) for camera in zip(*by_row, strict=True))
 
     @torch.no_grad()
     def _score_rows(self, rows: slice) -> None:
-        steps = Steps(*(column[rows] for column in self._steps)).present()
+        steps = Steps(*(column[rows] for column in self._steps)).present(self._encoder)
         self._rewards[rows] = self._score(steps).cpu().numpy()
         self._bonuses[rows] = self._bonus(steps).cpu().numpy()
         if self._shaping:

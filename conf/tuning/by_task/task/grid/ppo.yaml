@@ -1,5 +1,5 @@
 # @package _global_
-# A maze pays so seldom that a policy must stay random for longer.
+# A maze rewards so seldom that a policy must stay random for longer.
 learner:
   entropy_weight: 0.15
   epochs: 4

@@ -1,0 +1,1 @@
+"""Policy gradients, DQN, tables and planning."""
