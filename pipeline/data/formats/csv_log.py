@@ -172,7 +172,7 @@ def _episodes(table: Table, roles: dict[str, list[Column]], inventory: Inventory
     }
     back = np.zeros(count - 1, bool)
     for column in roles["time"]:
-        back = np.diff(column.values) < 0
+        back = np.diff(np.where(np.isfinite(column.values), column.values, np.nan)) < 0
     if roles["episode"]:
         ends = _changes(table, roles["episode"][0])
     else:

@@ -20,7 +20,8 @@ from pipeline.data.guarded_hdf5 import open_hdf5, read_array, require_own_data
 from pipeline.data.spaces import PLAIN_KEY
 
 _SERIAL_NUMBER = re.compile(
-    r"\b((?:demo|traj|episode|file|chunk|frame|data)[-_])[0-9]+|(?<![^/])[0-9]+(?=[/.])", re.IGNORECASE
+    r"\b((?:demo|traj|episode|file|chunk|frame|data)[-_])[0-9]+|(?<![^/])[0-9]+(?=[/.])|(?<=/)[0-9]+$",
+    re.IGNORECASE,
 )
 
 
