@@ -64,10 +64,10 @@ class Call(Generic[Result]):
         """A user's objects appear by name, without the number that tells functions of one name apart."""
         return re.sub(r"(?m)^( +id: .*)#\d+", r"\1", yaml.safe_dump(self._values, allow_unicode=True))
 
-    def __call__(self, **given: Any) -> Any:
-        return build(
-            self._with_objects(self._values["stage"]) | {"_target_": name_of(self._function)}, **given
-        )
+    def __call__(self, **given: Any) -> Result:
+        node = self._with_objects(self._values["stage"]) | {"_target_": name_of(self._function)}
+        result: Result = build(node, **given)
+        return result
 
     def _plain(self, name: str, value: Any) -> Any:
         """OmegaConf holds only plain values, so a description stands in for any other object."""

@@ -22,7 +22,7 @@ def compose(overrides: Sequence[str]) -> DictConfig:
         with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
             return hydra.compose("config", list(overrides))
     finally:
-        version.VersionBase.instance().setbase(base)  # type: ignore[arg-type]
+        version.VersionBase.instance().version_base = base
         JobRuntime().set("name", job_name)
         if theirs:
             GlobalHydra.instance().initialize(theirs)
