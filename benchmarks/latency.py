@@ -13,7 +13,7 @@ from timeit import repeat
 import gymnasium
 
 import pipeline
-from pipeline.envs.arm import CONTROL_PERIOD
+from pipeline.envs.actions import CONTROL_PERIOD
 
 with tempfile.TemporaryDirectory() as scratch:
     for argument in ("--help", "stage=inspect"):

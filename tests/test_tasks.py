@@ -7,9 +7,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from pipeline.data.task import Task
-from pipeline.envs import scene
-from pipeline.envs.actions import MAX_SHIFT
-from pipeline.envs.arm import CONTROL_PERIOD
+from pipeline.envs.actions import CONTROL_PERIOD, MAX_SHIFT
+from pipeline.envs.robots import panda
+from pipeline.envs.robots.robot import PREFIX
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import make
 from pipeline.envs.tasks.plate import dimensions as plate
@@ -128,7 +128,7 @@ def test_near_misses_are_not_successes():
 def test_success_keeps_the_hand_2_cm_away_by_mujocos_own_measure():
     simulation = started(PlateSimulation)
     model = simulation.model
-    hand = [model.body(name).id for name in (scene.HAND_BODY, *scene.FINGER_BODIES)]
+    hand = [model.body(PREFIX + name).id for name in (panda.HAND_BODY, *panda.FINGER_BODIES)]
     solids = np.flatnonzero(np.isin(model.geom_bodyid, hand) & (model.geom_conaffinity > 0))
     distances = []
     for _ in range(30):
@@ -193,7 +193,7 @@ def test_starts_fill_the_stated_ranges():
         cosines = (np.einsum("nij,ij->n", simulation.hand_rot, simulation.start_rotation) - 1) / 2
         assert np.degrees(np.arccos(cosines.min())) == pytest.approx(15, abs=0.3)
         assert (
-            (simulation.qpos[:, :7] > scene.JOINT_LOW) & (simulation.qpos[:, :7] < scene.JOINT_HIGH)
+            (simulation.qpos[:, :7] > panda.JOINT_LOW) & (simulation.qpos[:, :7] < panda.JOINT_HIGH)
         ).all()
     assert np.ptp(plates.seat_pos[:, :2], axis=0) == pytest.approx([0.2, 0.4], rel=0.03)
     assert np.degrees(np.ptp(np.arcsin(plates.seat_rot[:, 1, 0]))) == pytest.approx(60, abs=1)

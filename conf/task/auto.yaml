@@ -2,8 +2,10 @@
 _target_: pipeline.data.task.TaskChoice
 name: null
 id: null
+file: null # A scene's YAML file.
+success: null # For a scene: module:function, which says from an observation whether the task is done.
 variant: null # true: changed geometry and dynamics that no demo covers.
-cameras: null # true: two cameras stand in for all readings of the objects. For plate and pour.
+cameras: null # true: cameras stand in for all readings of the objects. For plate, pour and scenes.
 horizon: null # Steps in an episode. Unset: the task's own, lengthened to fit slow demos.
 processes: null # How many step the copies of a Gymnasium environment. Unset: several if it is slow.
 kwargs: {} # For gymnasium.make, as in +task.kwargs.g=9.81

@@ -1,7 +1,9 @@
 """Which task a run, a demo file or a checkpoint is about."""
 
+import os
 import re
 from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, Field
@@ -30,6 +32,8 @@ class Task:
     cameras: bool = False
     processes: Annotated[int | None, _NOT_FROM_FILES] = field(default=None, compare=False)
     """How many step a Gymnasium environment's copies. None: as many as help."""
+    success: Annotated[str | None, _NOT_FROM_FILES] = field(default=None, compare=False)
+    """`module:function` that judges a scene. Taking it from a file would import what the file chose."""
 
     @property
     def is_function(self) -> bool:
@@ -43,6 +47,7 @@ class Task:
 
 
 DEFAULT_TASK = Task("plate", "PlatePlace-v0")
+SCENE_TASK = Task("scene", "Scene-v0")
 NO_TASK = Task("none", "none")
 """For data that has no simulator."""
 
@@ -58,6 +63,8 @@ class TaskChoice:
     kwargs: dict[str, Any]
     cameras: bool | None = None
     processes: Processes | None = None
+    file: Path | None = None
+    success: str | None = None
 
     def __post_init__(self) -> None:
         if self.name == "gym" and not self.id:
@@ -72,10 +79,14 @@ class TaskChoice:
             # Making it would import a module that a file chose.
             raise InputError(f"the file's task is custom code: if you trust it, add {stored.override}")
         else:
-            base = stored or DEFAULT_TASK
+            base = stored or (SCENE_TASK if self.file else DEFAULT_TASK)
         # Our own tasks list their arguments as null, which leaves each to the file or the task.
         ours = self.name in ("grid", "bandit")
         typed = {name: value for name, value in self.kwargs.items() if value is not None or not ours}
+        if base.id == SCENE_TASK.id:
+            typed |= self._scene_file(base.kwargs | typed)
+        elif self.file or self.success:
+            raise InputError(f"task.{'file' if self.file else 'success'} is for task=scene, not {base.id}")
         return replace(
             base,
             variant=base.variant if self.variant is None else self.variant,
@@ -83,7 +94,18 @@ class TaskChoice:
             kwargs=base.kwargs | typed,
             cameras=base.cameras if self.cameras is None else self.cameras,
             processes=self.processes,
+            success=self.success,
         )
+
+    def _scene_file(self, kwargs: dict[str, Any]) -> dict[str, str]:
+        """One that a file names is also looked for under the working folder, in case both have moved."""
+        if self.file:
+            return {"file": str(self.file.expanduser().resolve())}
+        if not isinstance(named := kwargs.get("file"), str):
+            return {}
+        parts = PureWindowsPath(named).parts  # This takes either kind of slash.
+        places = [Path(named), *(Path(*parts[first:]) for first in range(1, len(parts)))]
+        return {"file": next((str(place.resolve()) for place in places if os.path.isfile(place)), named)}  # noqa: PTH113 (that one raises)
 
 
 @dataclass(frozen=True)
@@ -94,6 +116,8 @@ class TaskRecord:
     spaces: Spaces
     physics_version: int | None = None
     control_rate: Annotated[float, Field(gt=0)] | None = None
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    """A digest of each part of a scene."""
 
     def require_match(self, stored: "TaskRecord", file: object) -> None:
         """Refuse a file made for another task. One made with other settings of this task is only named."""
@@ -101,7 +125,18 @@ class TaskRecord:
         if difference := self._other_settings(stored):
             console.print(f"Note: {file} was made with {difference}")
 
+    def _other_scene(self, stored: "TaskRecord") -> str | None:
+        ours, theirs = self.fingerprints, stored.fingerprints
+        changed = [part for part in ours | theirs if ours and theirs and ours.get(part) != theirs.get(part)]
+        return (
+            f"another scene: {self.task.kwargs.get('file')} differs in {', '.join(changed)}"
+            if changed
+            else None
+        )
+
     def _other_settings(self, stored: "TaskRecord") -> str | None:
+        if self.task.id == SCENE_TASK.id:
+            return self._other_scene(stored)
         for setting in ("variant", "kwargs"):
             theirs, ours = getattr(stored.task, setting), getattr(self.task, setting)
             if theirs != ours:
@@ -117,6 +152,8 @@ class TaskRecord:
         if stored.task.cameras != self.task.cameras:
             raise InputError(f"{file} was made with task.cameras={str(stored.task.cameras).lower()}")
         if difference := self.spaces.difference(stored.spaces):
+            if changed := self._other_scene(stored):
+                raise InputError(f"{file} was made with {changed}, so it no longer fits: {difference}")
             raise InputError(f"{file} does not fit {self.task.id}: {difference}")
         if named and stored.physics_version != self.physics_version:
             raise InputError(

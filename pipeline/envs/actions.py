@@ -4,6 +4,7 @@ import numpy as np
 
 from pipeline.common.arrays import Array
 
+CONTROL_PERIOD = 0.1  # s
 MAX_SHIFT = 0.027  # m per step at full action
 MAX_TURN = 0.18  # rad per step at full action
 

@@ -1,6 +1,7 @@
-"""Small pictures of a simulation, by casting a ray through each pixel. This needs no OpenGL."""
+"""Small images of a simulation, by casting a ray through each pixel. This needs no OpenGL."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import mujoco
 import numpy as np
@@ -22,8 +23,8 @@ class Camera:
     up: tuple[float, float, float]
     degrees: float
     """The angle of view."""
-    on_hand: bool = False
-    """Whether the above are in the hand's frame, and not the world's."""
+    frame: tuple[Literal["site", "camera"], str | int] | None = None
+    """The element of the model in whose frame the above are, if not in the world's."""
 
     def rays(self) -> Array:
         """A unit vector for each pixel, row by row from the top left."""
@@ -42,34 +43,36 @@ class Cameras:
         self._geoms, self._distances = np.empty(SIDE**2, np.int32), np.empty(SIDE**2)
         self._normals = np.empty(3 * SIDE**2)
         self._states = np.empty((0, 0))
-        self._pictures: Obs = {}
+        self._images: Obs = {}
 
-    def pictures(self, states: Array) -> Obs:
+    def images(self, states: Array) -> Obs:
         """For each camera, (len(states), SIDE, SIDE, 3) bytes. Only states that have changed are drawn."""
-        if not self._pictures:
+        if not self._images:
             self._states = np.full_like(states, np.nan)
-            self._pictures = {name: np.empty((len(states), SIDE, SIDE, 3), np.uint8) for name in self._rays}
+            self._images = {name: np.empty((len(states), SIDE, SIDE, 3), np.uint8) for name in self._rays}
         for row in np.flatnonzero((states != self._states).any(1)):
             mujoco.mj_setState(self._model, self._data, states[row], mujoco.mjtState.mjSTATE_INTEGRATION)
             mujoco.mj_kinematics(self._model, self._data)
-            for name, pictures in self._pictures.items():
-                pictures[row] = self._draw(name)
+            mujoco.mj_comPos(self._model, self._data)
+            mujoco.mj_camlight(self._model, self._data)
+            for name, images in self._images.items():
+                images[row] = self._draw(name)
         self._states[:] = states
-        return {name: pictures.copy() for name, pictures in self._pictures.items()}
+        return {name: images.copy() for name, images in self._images.items()}
 
     def _draw(self, name: str) -> Array:
         origin, rays = np.array(self._cameras[name].position), self._rays[name]
-        if self._cameras[name].on_hand:
-            hand = self._data.site("hand")
-            rotation = hand.xmat.reshape(3, 3)
-            origin, rays = hand.xpos + rotation @ origin, rays @ rotation.T
+        if frame := self._cameras[name].frame:
+            carrier = getattr(self._data, frame[0])(frame[1])
+            rotation = carrier.xmat.reshape(3, 3)
+            origin, rays = carrier.xpos + rotation @ origin, rays @ rotation.T
         hits = self._geoms, self._distances, self._normals
         mujoco.mj_multiRay(
             self._model, self._data, origin, rays.ravel(), _SOLID_GROUPS, True, -1, *hits, len(rays), _REACH
         )
         light = _AMBIENT + (1 - _AMBIENT) * (self._normals.reshape(-1, 3) @ _LIGHT)
-        picture: Array = (self._colours.take(self._geoms, 0) * light[:, None]).reshape(SIDE, SIDE, 3)
-        return picture
+        image: Array = (self._colours.take(self._geoms, 0) * light[:, None]).reshape(SIDE, SIDE, 3)
+        return image
 
 
 def _geom_colours(model: mujoco.MjModel) -> Array:

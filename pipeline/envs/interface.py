@@ -12,11 +12,12 @@ from gymnasium.vector.utils import batch_space
 
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.cores import available_cores
-from pipeline.envs.arm import CONTROL_PERIOD, SUCCESS, ArmSimulation
+from pipeline.envs.actions import CONTROL_PERIOD
+from pipeline.envs.arm import SUCCESS, ArmSimulation
 from pipeline.envs.cameras import Cameras
 from pipeline.envs.registry import entry_for
 
-_ARM_KEYS = "hand_position", "hand_axes", "gripper_opening"
+_ARM_KEYS = "hand_position", "hand_axes", "gripper_opening", "joint_positions"
 _OBS_BOUND = 100.0  # Far past any reading, which are metres, unit vectors and shares.
 
 
@@ -24,7 +25,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
     """Copies of a task, stepped together on `threads` threads (0: one for each core).
 
     The reward is 1 on a step that would count as success and 0 otherwise. Only time ends an episode.
-    With `cameras`, pictures stand in for every reading but the arm's own.
+    `options` go to the simulation. With `cameras`, images stand in for every reading but the arm's own.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         threads: int = 0,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         cameras: bool = False,
+        **options: Any,
     ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -45,7 +47,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         entry = entry_for(task)
         if not entry.simulation or not entry.horizon:
             raise ValueError(f"{task} is not registered with a simulation")
-        self.simulation: ArmSimulation = resolve_name(entry.simulation)(num_envs, threads, variant)
+        self.simulation: ArmSimulation = resolve_name(entry.simulation)(num_envs, threads, variant, **options)
         self._cameras = Cameras(self.simulation.model, self.simulation.cameras) if cameras else None
         self.num_envs = num_envs
         self.horizon = max_episode_steps or entry.horizon
@@ -57,7 +59,9 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
                 for key, value in self.observe().items()
             }
         )
-        self.single_action_space = Box(-1, 1, (self.simulation.action_size,))
+        self.single_action_space = Box(
+            self.simulation.action_low.astype(np.float32), self.simulation.action_high.astype(np.float32)
+        )
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.generators = [np.random.default_rng() for _ in range(num_envs)]
@@ -88,7 +92,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         if ended.size and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self._restart(ended)
         info = self._info() | ({"blew_up": blew_up, "_blew_up": blew_up} if blew_up.any() else {})
-        reward = info["is_success"].astype(float)
+        reward = info.get("is_success", np.zeros(self.num_envs)).astype(float)
         return (
             self.observe(),
             reward,
@@ -102,7 +106,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         if not self._cameras:
             return readings
         own = {key: values for key, values in readings.items() if key in _ARM_KEYS}
-        return own | self._cameras.pictures(self.simulation.batch.state)
+        return own | self._cameras.images(self.simulation.batch.state)
 
     def _restart(self, rows: Array) -> None:
         self.simulation.reset(rows, [self.generators[row] for row in rows])
@@ -110,7 +114,8 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
 
     def _info(self) -> dict[str, Any]:
         outcomes = self.simulation.outcomes()
-        info = {"is_success": outcomes == SUCCESS, "outcome": outcomes, **self.simulation.measures()}
+        verdict = {} if outcomes is None else {"is_success": outcomes == SUCCESS, "outcome": outcomes}
+        info = verdict | self.simulation.measures()
         # Gymnasium's vector wrappers expect a mask beside each entry.
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 
@@ -120,8 +125,8 @@ class ArmEnv(gymnasium.Env[Obs, Array]):
 
     metadata = {"render_modes": [], "render_fps": round(1 / CONTROL_PERIOD)}  # noqa: RUF012
 
-    def __init__(self, task: str, variant: bool = False, cameras: bool = False) -> None:
-        self._batch = ArmVectorEnv(task, 1, variant, None, 1, AutoresetMode.DISABLED, cameras)
+    def __init__(self, task: str, variant: bool = False, cameras: bool = False, **options: Any) -> None:
+        self._batch = ArmVectorEnv(task, 1, variant, None, 1, AutoresetMode.DISABLED, cameras, **options)
         self.simulation = self._batch.simulation
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space

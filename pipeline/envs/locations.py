@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from pipeline.common.errors import InputError
-from pipeline.data.task import Task
+from pipeline.data.task import SCENE_TASK, Task
 from pipeline.envs.registry import entry_for, is_registered_demo_file, load_entry
 
 
@@ -23,7 +23,13 @@ def demos_to_write(given: Path | None, task: Task) -> Path:
     """The given path, or else one under demos/ that is not taken."""
     if given is None:
         entry = entry_for(task)
-        stem = entry.demos.stem if entry.demos else re.sub("[:/]", "_", task.id)
+        stem = (
+            entry.demos.stem
+            if entry.demos
+            else re.sub(
+                r"[^\w.-]", "_", Path(str(task.kwargs["file"])).stem if task.id == SCENE_TASK.id else task.id
+            )
+        )
         return next(path for number in count(1) if not (path := Path(f"demos/{stem}_{number}.hdf5")).exists())
     if is_registered_demo_file(given) and given.exists():
         raise InputError(f"{given} is shipped with the project and is never changed: choose another demos=")

@@ -59,8 +59,8 @@ class ViewHints:
     tool_site: str
     target_site: str | None
     """None where the target is the environment's `goal`."""
-    workspace: tuple[float, float, float]
-    """The point that the camera looks at."""
+    workspace: tuple[float, float, float] | None
+    """The point that the camera looks at. None: the model's centre."""
     object_sites: tuple[str, ...] = ()
     """What else must stay in view."""
     target_colour: Colour = (0.15, 0.85, 0.4, 1)
@@ -93,12 +93,16 @@ class TaskEntry:
     view: ViewHints | None = None
     simulation: str | None = None
     """`module:Class` of an `ArmSimulation`, which steps copies in one batch. It needs `id` and `horizon`."""
+    kwargs: tuple[str, ...] = ()
+    """The arguments that the simulation takes beside the number of copies, the threads and `variant`."""
     horizon: int | None = None
     """Steps in an episode, where Gymnasium's registration does not say."""
     make: Callable[[Task], Env] | None = None
     """Makes one environment, in place of `gymnasium.make`."""
     max_copies: int = 50
     """How many environments evaluation may hold at once."""
+    specialise: Callable[["TaskEntry", Task], "TaskEntry"] | None = None
+    """For an entry whose words depend on the task's arguments."""
 
     def explain(self, failure: str) -> str:
         """What a cause of failure means, or nothing if the entry does not say."""
@@ -131,7 +135,8 @@ def entry_for(task: Task | str) -> TaskEntry:
     named = (entry for entry in _entries if entry.name == name)
     ids = env_id, env_id.split(":")[-1]
     fitting = (entry for entry in _entries if entry.id and any(fnmatchcase(each, entry.id) for each in ids))
-    return next(named, None) or next(fitting, TaskEntry())
+    entry = next(named, None) or next(fitting, TaskEntry())
+    return entry.specialise(entry, task) if entry.specialise and isinstance(task, Task) else entry
 
 
 def load_entry(task: Task) -> TaskEntry:

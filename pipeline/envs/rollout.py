@@ -135,7 +135,7 @@ class Rollout:
         if self._blew_up[row]:
             return False, BLEW_UP
         flag = self._info.get("is_success", self._info.get("success"))
-        outcome = str(self._info["outcome"][row]) if self._envs.simulation else None
+        outcome = str(self._info["outcome"][row]) if self._envs.simulation and flag is not None else None
         return None if flag is None else bool(flag[row]), outcome
 
     def episode(self, row: int) -> Episode:

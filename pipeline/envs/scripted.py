@@ -36,7 +36,7 @@ class Scripted:
         rule, simulation = script or envs.entry.script, envs.simulation
         if rule is None:
             raise InputError(
-                f"there is no scripted demonstrator for {task.id}: bring demos with stage=import"
+                f"there is no scripted demonstrator for {task.id}: use demonstrator=keyboard or stage=import"
             )
 
         def sighted(obs: Obs) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium
@@ -56,8 +57,9 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
         )
     entry = load_entry(task)
     if entry.simulation:
-        if task.kwargs:
-            raise InputError(f"{task.id} takes no task.kwargs")
+        if unknown := [name for name in task.kwargs if name not in entry.kwargs]:
+            raise InputError(f"{task.id} takes no task.kwargs.{unknown[0]}")
+        judge = {"success": _success_function(task.success)} if task.success else {}
         ours = ArmVectorEnv(
             str(entry.id),
             count,
@@ -66,14 +68,19 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
             threads,
             AutoresetMode.DISABLED,
             task.cameras,
+            **task.kwargs | judge,
         )
         record = TaskRecord(
-            task, _spaces(task, ours), ours.simulation.physics_version, ours.metadata["render_fps"]
+            task,
+            _spaces(task, ours),
+            ours.simulation.physics_version,
+            ours.metadata["render_fps"],
+            ours.simulation.fingerprints(),
         )
         return TaskEnvs(ours, record, ours.horizon, ours.simulation, entry)
     if task.variant or task.cameras:
         setting = "variant" if task.variant else "cameras"
-        raise InputError(f"{task.id} has no {setting}: task.{setting} is for plate and pour")
+        raise InputError(f"{task.id} has no {setting}: task.{setting} is for plate, pour and scenes")
     theirs = make_vector(task, entry, count, threads)
     horizon = time_limit(theirs.envs[0])
     record = TaskRecord(task, _spaces(task, theirs), None, theirs.metadata.get("render_fps"))
@@ -92,6 +99,13 @@ def registered_spec(task: Task) -> EnvSpec:
         kwargs = spec.kwargs | {"task": task.id}
         return replace(spec, entry_point="pipeline.envs.robotics:make_patched", kwargs=kwargs)
     return spec
+
+
+def _success_function(name: str) -> Any:
+    try:
+        return resolve_name(name)
+    except Exception as error:  # The module is the user's.
+        raise InputError(f"task.success={name} cannot be loaded as module:function: {error}") from error
 
 
 def _spaces(task: Task, envs: VectorEnv[Any, Any, Any]) -> Spaces:

@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 
-from pipeline.envs import scene
+from pipeline.envs.table import add_turned_shape
 from pipeline.envs.tasks.plate.dimensions import (
     PEG_HEIGHT,
     PEG_RADIUS,
@@ -43,10 +43,10 @@ def add_plate(spec: mujoco.MjSpec, mass: float) -> None:
         (0.056, -0.002),
         (0, -0.002),
     ]
-    scene.add_turned_shape(spec, plate, dish, "china")
+    add_turned_shape(spec, plate, dish, "china")
     for side in (1, -1):
         band = [(0.087, side * (half + 2e-4)), (0.079, side * (half + 2e-4))]
-        scene.add_turned_shape(spec, plate, band[::side], "blue glaze")
+        add_turned_shape(spec, plate, band[::side], "blue glaze")
     fields = mujoco.mjtConDataField
     force_and_velocity = 1 << int(fields.mjCONDATA_FORCE) | 1 << int(fields.mjCONDATA_LINVEL)
     strongest_first = 2

@@ -1,14 +1,16 @@
 """The plate task's starts, observations and outcomes."""
 
-from typing import ClassVar
+from dataclasses import replace
 
 import mujoco
 import numpy as np
 
 from pipeline.common.arrays import Array, Obs
-from pipeline.envs import scene
-from pipeline.envs.arm import SUCCESS, ArmSimulation, cross, draw_spot, first_that_holds, quaternion
+from pipeline.envs.arm import SUCCESS, cross, first_that_holds, quaternion
 from pipeline.envs.cameras import Camera
+from pipeline.envs.robots.panda import FINGER_BODIES, panda
+from pipeline.envs.robots.robot import HAND, PREFIX, install
+from pipeline.envs.table import TableSimulation, draw_spot, empty_table
 from pipeline.envs.tasks.plate.dimensions import (
     CRACK_FORCE,
     CRACK_SPEED,
@@ -30,39 +32,38 @@ from pipeline.envs.tasks.plate.scene import add_plate, add_rack
 _HAND_SPHERES = np.r_[np.linspace([0, -0.075, -0.1], [0, 0.075, -0.1], 5), [[0, 0, 0.01], [0, 0, -0.03]]]
 _HAND_SPHERE_RADII = [0.05] * 5 + [0.007] * 2
 _UPRIGHT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # Turns the plate's z to its holder's y.
+_HOME = np.array([0, -0.13, 0, -2.05, 0, 0.35, 0])
 
 
-class PlateSimulation(ArmSimulation):
+class PlateSimulation(TableSimulation):
     """The plate starts between the fingers, held by friction alone."""
 
     physics_version = 1
-    action_size = 7
-    home_joints = np.array([0, -0.13, 0, -2.05, 0, 0.35, 0])
     start_centre = np.array([0.475, 0, 0.35])
     start_rotation = np.diag([1.0, -1, -1])
-    cameras: ClassVar = {
+    cameras = {  # noqa: RUF012
         "front_image": Camera((0.95, 0, 0.55), (0.5, 0, 0.06), (0, 0, 1), 54),
-        "wrist_image": Camera((0.15, 0, 0), (0.02, 0, 0.2), (1, 0, 0), 70, on_hand=True),
+        "wrist_image": Camera((0.15, 0, 0), (0.02, 0, 0.2), (1, 0, 0), 70, frame=("site", HAND)),
     }
     substep_records = ("sensordata",)
 
     def __init__(self, count: int, threads: int = 1, variant: bool = False) -> None:
-        spec = scene.panda_at_table()
+        spec = empty_table()
         # Soft contacts creep: with the defaults a held plate would slide out within half a minute.
         spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
-        scene.add_gripper_servos(spec)
+        robot = install(spec, *panda(hard_pads=False))
         add_rack(spec, VARIANT_RACK_LIFT * variant)
         add_plate(spec, PLATE_MASS * (2 if variant else 1))
-        super().__init__(spec, count, threads)
+        super().__init__(spec.compile(), replace(robot, home=_HOME), count, threads)
         self.variant = variant
         self.plate_pos, self.plate_rot = self.site_pose("plate")
         self.seat_pos, self.seat_rot = self.site_pose("seat")
         self.plate_joint = self.batch.joint("plate")
-        self.fingers = self.qpos[:, scene.ARM_JOINTS : scene.ARM_JOINTS + 2]
+        self.fingers = self.qpos[:, len(robot.joints) : len(robot.joints) + 2]
         self.cracked = self.batch.bind("userdata")[:, -1]
         self._plate_velocity = self.plate_joint.qvel
         self._geom_pos = self.batch.bind("geom_xpos")
-        finger_ids = [self.model.body(name).id for name in scene.FINGER_BODIES]
+        finger_ids = [self.model.body(PREFIX + name).id for name in FINGER_BODIES]
         self._finger_geoms = np.flatnonzero(
             np.isin(self.model.geom_bodyid, finger_ids) & (self.model.geom_group == 3)
         )

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import mujoco
 import numpy as np
 
-from pipeline.envs import scene
 from pipeline.envs.arm import quaternion
+from pipeline.envs.robots.panda import HAND_BODY
+from pipeline.envs.robots.robot import HAND, PREFIX
+from pipeline.envs.table import add_turned_shape
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ HAND_FROM_CUP = np.array([[0, 0, -1.0], [-1, 0, 0], [0, 1, 0]])
 
 
 def add_cup(spec: mujoco.MjSpec) -> None:
-    hand = spec.site("hand")
-    mount = spec.body(scene.HAND_BODY).add_frame(pos=hand.pos, quat=hand.quat)
+    hand = spec.site(HAND)
+    mount = spec.body(PREFIX + HAND_BODY).add_frame(pos=hand.pos, quat=hand.quat)
     cup = mount.add_body(
         name="cup", pos=(_CUP_GRASP_HEIGHT, 0, 0), quat=quaternion(HAND_FROM_CUP), gravcomp=1
     )
@@ -106,4 +108,4 @@ def _shape_vessel(spec: mujoco.MjSpec, body: mujoco.MjsBody, vessel: Vessel, mat
         (inner, 0),
         (0, 0),
     ]
-    scene.add_turned_shape(spec, body, profile, material)
+    add_turned_shape(spec, body, profile, material)

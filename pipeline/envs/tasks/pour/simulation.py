@@ -1,15 +1,17 @@
 """The pour task's starts, observations and outcomes."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import ClassVar
 
 import mujoco
 import numpy as np
 
 from pipeline.common.arrays import Array, Obs
-from pipeline.envs import scene
-from pipeline.envs.arm import SUCCESS, ArmSimulation, draw_spot, first_that_holds
+from pipeline.envs.arm import SUCCESS, first_that_holds
 from pipeline.envs.cameras import Camera
+from pipeline.envs.robots.panda import panda
+from pipeline.envs.robots.robot import HAND, install
+from pipeline.envs.table import TableSimulation, draw_spot, empty_table
 from pipeline.envs.tasks.pour.scene import (
     CUP,
     FLOOR,
@@ -30,33 +32,32 @@ from pipeline.envs.tasks.pour.scene import (
 
 REQUIRED_SHARE = 0.9
 UPRIGHT = np.cos(np.radians(15))
+_HOME = np.array([-0.23, 0.53, -0.29, -2.0, 1.22, -0.37, 0.5])
 
 
-class PourSimulation(ArmSimulation):
+class PourSimulation(TableSimulation):
     """The cup is fixed in a level hand that points along +y, which keeps joint 6 off its limit."""
 
     physics_version = 1
-    action_size = 6
-    home_joints = np.array([-0.23, 0.53, -0.29, -2.0, 1.22, -0.37, 0.5])
     start_centre = np.array([0.55, 0, 0.26])
     start_rotation = HAND_FROM_CUP.T
-    cameras: ClassVar = {
+    cameras = {  # noqa: RUF012
         "front_image": Camera((0.46, 0.6, 0.6), (0.46, 0, 0.1), (0, 0, 1), 45),
-        "wrist_image": Camera((-0.16, 0, -0.05), (0.1, 0.03, 0), (0, 0, 1), 70, on_hand=True),
+        "wrist_image": Camera((-0.16, 0, -0.05), (0.1, 0.03, 0), (0, 0, 1), 70, frame=("site", HAND)),
     }
 
     def __init__(self, count: int, threads: int = 1, variant: bool = False) -> None:
         self.variant = variant
         self.mug = VARIANT_MUG if variant else MUG
         self.particle_count = VARIANT_PARTICLE_COUNT if variant else PARTICLE_COUNT
-        spec = scene.panda_at_table()
+        spec = empty_table()
         spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND.value  # Faster at this size.
-        scene.fix_fingers(spec, CUP.radius + WALL)
+        robot = install(spec, *panda(CUP.radius + WALL, hard_pads=False))
         add_cup(spec)
         add_mug(spec, self.mug)
         add_particles(spec, self.particle_count)
-        super().__init__(spec, count, threads)
+        super().__init__(spec.compile(), replace(robot, home=_HOME), count, threads)
         self.cup_pos, self.cup_rot = self.site_pose("cup")
         self.mug_pos, self.mug_rot = self.site_pose("mug")
         self.mug_joint = self.batch.joint("mug")

@@ -1,7 +1,6 @@
-<!-- What both tasks share: solver settings, light, the table and the Panda. -->
+<!-- What plate and pour share: solver settings, light, materials and the table. -->
 <mujoco model="panda at a table">
-  <include file="{franka}/assets.xml"/>
-  <compiler meshdir="{franka}/meshes"/>
+  <compiler angle="radian"/>
   <option timestep="0.005" integrator="implicitfast" tolerance="1e-6"/>
   <!-- User data: the seven joint targets, and one number for the task. -->
   <size nuserdata="8" memory="4M"/>
@@ -40,6 +39,5 @@
     <geom name="floor" type="plane" pos="0 0 -0.75" size="0 0 1" material="floor" priority="2"/>
     <geom name="table" type="box" pos="0.4 0 -0.03" size="0.62 0.7 0.03" material="worktop" priority="2"/>
     <geom class="looks" type="box" pos="0.4 0 -0.405" size="0.58 0.66 0.345" material="wood"/>
-    <include file="{franka}/chain.xml"/>
   </worldbody>
 </mujoco>
