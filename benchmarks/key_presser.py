@@ -15,9 +15,11 @@ from pipeline.common.arrays import Array, Obs
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import write_demos
 from pipeline.data.task import Task
+from pipeline.envs.registry import Script
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.teleop.keys import AXIS_KEYS, GRIPPER_KEY, SLOW_KEY, SLOW_SPEED, KeyMap
+from pipeline.teleop.keys import AXIS_KEYS, GRIPPER_KEY, SLOW_KEY, SLOW_SPEED
+from pipeline.teleop.teleoperator import hand_keys
 
 _GIVE_UP_STEPS = 900
 _NOTICED = np.repeat([0.08, 0.15], 3)  # Smaller wishes are not worth a key press.
@@ -29,7 +31,7 @@ class _Person:
         self._rng = np.random.default_rng(seed).spawn(1)[0]
         self._delay = int(self._rng.integers(2, 5))
         self._seen: deque[tuple[Array, bool]] = deque(maxlen=self._delay + 1)
-        self._keys = KeyMap(turns=True, gripper=envs.record.spaces.action_size == 7)
+        self._keys = hand_keys(envs)
         self._presses = self._press()
         self.finished = False
 
@@ -63,24 +65,25 @@ class _Person:
 class KeyPresser(Policy):
     source = "scripted"
 
-    def __init__(self, envs: TaskEnvs) -> None:
-        self._envs, self._aim = envs, envs.entry.script
+    def __init__(self, envs: TaskEnvs, script: Script | None = None) -> None:
+        self._envs, self._script = envs, script or envs.entry.script
         self._people: dict[int, _Person] = {}
 
     def begin(self, row: int, seed: int) -> None:
         self._people[row] = _Person(self._envs, seed)
 
     def act(self, obs: Obs) -> Array:
-        wishes, over = self._aim(obs)
-        return np.array([person.act(wishes[row], over[row]) for row, person in self._people.items()])
+        wishes, over = self._script(obs)
+        pressed = [person.act(wishes[row], over[row]) for row, person in self._people.items()]
+        return self._envs.simulation.actions_for(np.array(pressed))
 
     def finished(self) -> Array:
         return np.array([person.finished for person in self._people.values()])
 
 
-def record(task: Task, path: Path, count: int, seed: int) -> None:
+def record(task: Task, path: Path, count: int, seed: int, script: Script | None = None) -> None:
     """Write `count` successful episodes, untrimmed."""
     envs = make(replace(task, horizon=_GIVE_UP_STEPS), 10)
-    attempts = play(envs, KeyPresser(envs), episode_seeds(Purpose.RECORD, seed))
+    attempts = play(envs, KeyPresser(envs, script), episode_seeds(Purpose.RECORD, seed))
     kept = list(islice((episode for episode in attempts if episode.success), count))
     write_demos(path, make(task, 1).record, kept)

@@ -11,7 +11,7 @@ import pytest
 
 from pipeline.common.errors import InputError
 from pipeline.teleop.gamepad import Gamepad, start_sdl
-from pipeline.teleop.keys import FULL_SPEED, SLOW_SPEED
+from pipeline.teleop.keys import FULL_SPEED, SLOW_SPEED, KeyMap
 from pipeline.teleop.spacemouse import SpaceMouse
 from pipeline.teleop.teleoperator import Teleoperator
 
@@ -57,7 +57,7 @@ def pad():
 
 
 def action_for(reading):
-    person = Teleoperator("device", action_size=7)
+    person = Teleoperator("device", KeyMap(turns=True, gripper=True))
     person.controls = reading
     return person.act({})[0]
 

@@ -20,7 +20,7 @@ from pipeline.envs.rollout import NO_TIME_LIMIT, Policy
 from pipeline.envs.task import make
 from pipeline.teleop.device import Keyboard, Reading
 from pipeline.teleop.keys import AXIS_KEYS, FULL_SPEED, SLOW_SPEED
-from pipeline.teleop.teleoperator import HAND_BACK_STEPS
+from pipeline.teleop.teleoperator import HAND_BACK_STEPS, teleoperator_for
 from pipeline.viewer.activity import Inputs
 from pipeline.viewer.control_loop import ControlLoop
 from pipeline.viewer.launch import Viewer
@@ -49,7 +49,13 @@ class Desk:
         self.recording = Recording(path, make(task, 1).record).__enter__()
         self.scene = Scene(self.envs)
         self.activity = Teaching(
-            self.envs, self.scene, Keyboard(), corrected, self.recording, count(), wanted
+            self.envs,
+            self.scene,
+            teleoperator_for(self.envs, Keyboard(), corrected, Reading()),
+            (),
+            self.recording,
+            count(),
+            wanted,
         )
         self.hold()
 

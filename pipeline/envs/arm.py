@@ -46,11 +46,12 @@ class ArmSimulation(ABC):
         self.controller = Controller(self.batch, robot)
         self.qpos, self._time = self.batch.bind("qpos"), self.batch.bind("time")
         self.hand_pos, self.hand_rot = self.site_pose(HAND)
-        limits = (
-            [self.controller.low, self.controller.high] if joint_actions else np.outer([-1, 1], np.ones(6))
+        limits = np.array(
+            [self.controller.low, self.controller.high] if joint_actions else [[-1.0] * 6, [1.0] * 6]
         )
-        self.action_low, self.action_high = np.c_[limits, [-1, 1]] if robot.gripper else limits
-        self._motions = len(limits[0])
+        self._motions = limits.shape[1]
+        bounds: Array = np.c_[limits, [-1, 1]] if robot.gripper else limits
+        self.action_low, self.action_high = bounds
 
     def reset(self, rows: Array, generators: Sequence[np.random.Generator]) -> None:
         """Draw a new start for the copies numbered `rows`, each from its own generator."""
@@ -77,7 +78,7 @@ class ArmSimulation(ABC):
         if not self.joint_actions:
             return hand_actions
         targets = self.controller.joint_targets(hand_actions[:, :6])
-        return np.c_[targets, hand_actions[:, 6:]].astype(np.float32)
+        return np.concatenate([targets, hand_actions[:, 6:]], 1, dtype=np.float32)
 
     def refresh(self, rows: Array | None = None) -> None:
         """Bring poses up to date with the state."""

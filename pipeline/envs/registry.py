@@ -24,7 +24,7 @@ Colour: TypeAlias = tuple[float, float, float, float]
 
 SHIPPED_DEMOS = Path(__file__).resolve().parents[2] / "demos"
 _COMMON_FAILURES = {
-    "unfinished": "Time ran out before the task was done.",
+    "unfinished": "The episode ended, usually because time ran out, before the task was done.",
     BLEW_UP: "The simulation became unstable.",
 }
 
@@ -58,7 +58,7 @@ class ViewHints:
 
     tool_site: str
     target_site: str | None
-    """None where the target is the environment's `goal`."""
+    """None: a Gymnasium environment's `goal`, and no target in a simulation."""
     workspace: tuple[float, float, float] | None
     """The point that the camera looks at. None: the model's centre."""
     object_sites: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.reports.summary import suggest
 from pipeline.teleop.device import Device
+from pipeline.teleop.teleoperator import teleoperator_for
 from pipeline.viewer.launch import Viewer
 from pipeline.viewer.scene import Scene
 from pipeline.viewer.teaching import Teaching
@@ -106,13 +107,14 @@ def _by_hand(
     task = probe.record.task
     envs = make(replace(task, horizon=NO_TIME_LIMIT), 1)
     scene = Scene(envs)
-    if scene.landmarks is None:
-        raise InputError(f"{task.id} cannot be driven by hand: only plate, pour and the Fetch tasks can")
-    viewer = viewer.checked()
-    with device.connect() as read_device, Recording(path, probe.record) as recording:
-        folder.open()
-        teaching = Teaching(envs, scene, device, corrected, recording, _unused_seeds(recording, seed), wanted)
-        viewer.run(teaching, read_device)
+    with device.connect() as read_device:
+        person = teleoperator_for(envs, device, corrected, read_device())
+        viewer = viewer.checked()
+        with Recording(path, probe.record) as recording:
+            folder.open()
+            seeds = _unused_seeds(recording, seed)
+            teaching = Teaching(envs, scene, person, device.legend, recording, seeds, wanted)
+            viewer.run(teaching, read_device)
     kept, failed = teaching.saved.count(True), teaching.saved.count(False)
     folder.write_result({"episodes": kept, "failed": failed, "demos": str(path)})
     _report(recording, kept, failed, "corrections" if corrected else "demos")

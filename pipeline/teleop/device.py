@@ -1,7 +1,7 @@
 """What a person holds to drive the hand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, TypeAlias
@@ -17,6 +17,17 @@ Legend: TypeAlias = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
+class Posture:
+    """Of a leader arm."""
+
+    joints: Array
+    in_radians: bool
+    """Or else from -1 to 1 over each joint's range."""
+    grip: float
+    """From -1 (closed) to 1."""
+
+
+@dataclass(frozen=True)
 class Reading:
     twist: Array = field(default_factory=lambda: np.zeros(6))
     """Deflection in [-1, 1] along the world's x, y and z, then about them."""
@@ -24,6 +35,7 @@ class Reading:
     """The keys that the held buttons stand for."""
     fault: str | None = None
     """In words, why the device cannot be read."""
+    posture: Posture | None = None
 
 
 Reader: TypeAlias = Callable[[], Reading]
@@ -34,13 +46,20 @@ class Device(ABC):
 
     source: ClassVar[str]
     legend: ClassVar[Legend] = ()
+    moves_joints: ClassVar[bool] = False
+    """Whether it gives a `posture` in place of a twist."""
+    keys: Sequence[str | None] | None = None
+    """The user's own keys for each action number."""
 
     @abstractmethod
     def connect(self) -> AbstractContextManager[Reader]:
         """Open the device, or raise InputError."""
 
 
+@dataclass(frozen=True)
 class Keyboard(Device):
+    keys: list[str | None] | None = None
+
     source = "keyboard"
 
     def connect(self) -> AbstractContextManager[Reader]:

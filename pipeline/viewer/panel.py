@@ -10,7 +10,6 @@ from pipeline.viewer.drawing import MARGIN, fixed_window, packed, palette, text
 _WIDTH = 19  # In font sizes, as are the other lengths here.
 _KEY_COLUMN = 6.5
 _WORKSPACE_REACH = 0.37  # To each side of the middle, in window heights, which set the camera's scale.
-_AXES = ("x", "y", "z", "rx", "ry", "rz")
 _MOST_LABELS = 10
 _MOST_PLOTTED = 300
 _COMMANDS = ((CAMERA_KEY, "other camera"), (PANEL_KEY, "hide this panel"), (FINISH_KEY, "finish"))
@@ -37,7 +36,7 @@ def draw_panel(activity: Activity, status: Status) -> list[str]:
         clicks = _draw_commands((*activity.commands, *_COMMANDS))
         if status.action is not None:
             imgui.SeparatorText("Action")
-            _draw_action(status.action, named=activity.scene.landmarks is not None)
+            _draw_action(status.action, activity.scene.action_names)
         if status.rewards is not None:
             imgui.SeparatorText(
                 f"Learned reward: {status.rewards[-1]:.2f}" if status.rewards else "Learned reward"
@@ -81,11 +80,8 @@ def _draw_commands(commands: Legend) -> list[str]:
     return clicks
 
 
-def _draw_action(action: Array, named: bool) -> None:
+def _draw_action(action: Array, labels: list[str]) -> None:
     """One bar for each number, up or down from the middle."""
-    labels = (
-        [*_AXES[: len(action) // 3 * 3], "grip"] if named else [str(index) for index in range(len(action))]
-    )
     canvas, left, top, width, height = _canvas(4)
     pitch, half = width / len(action), (height - imgui.GetFontSize()) / 2
     for index, value in enumerate(action.clip(-1, 1).tolist()):
@@ -95,7 +91,7 @@ def _draw_action(action: Array, named: bool) -> None:
             canvas.AddRectFilled(
                 low, imgui.Vec2(centre + 0.3 * pitch, middle + ends[1] * half + 0.5), packed(colour)
             )
-        if len(action) <= _MOST_LABELS:
+        if len(action) <= min(len(labels), _MOST_LABELS):
             corner = imgui.Vec2(centre - imgui.CalcTextSize(labels[index]).x / 2, middle + half)
             canvas.AddText(corner, packed(palette().dim), labels[index])
 

@@ -2,6 +2,7 @@
 
 import string
 import time
+from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -12,7 +13,7 @@ from mujoco.studio.plugin import ThemeEvent, ViewerInitEvent, ViewerPlugin
 from pipeline.common.arrays import Array
 from pipeline.envs.registry import Colour, Rod
 from pipeline.envs.rods import as_geom
-from pipeline.teleop.device import Reader, Reading
+from pipeline.teleop.device import Reader
 from pipeline.teleop.keys import SLOW_KEY
 from pipeline.viewer.activity import CAMERA_KEY, FINISH_KEY, PANEL_KEY
 from pipeline.viewer.control_loop import ControlLoop
@@ -27,8 +28,9 @@ _KEYS = [
     ("Enter", imgui.Key.KeypadEnter),
 ]
 _FRAMES_TO_SHOW = 3  # The first ones compile shaders, and the window stays black.
-# Azimuth, elevation and distance. Both face the robot, so that the keys mean the same in each.
-_CAMERAS = ((180, -24, 1.05), (180, -65, 1.05))
+# Azimuth and elevation. Both face the robot, so that the keys mean the same in each.
+_CAMERAS = ((180, -24), (180, -65))
+_CAMERA_DISTANCE = 1.05  # m
 _TARGET_OPACITY, _PLUMB_COLOUR = 0.7, (1, 0.75, 0.1, 0.8)
 
 
@@ -66,14 +68,14 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
     def on_build_gui(self, _: messages.BuildGuiEvent) -> None:
         status, right_edge = self._frame.status, imgui.GetIO().DisplaySize.x - MARGIN
         self._clicks = draw_panel(self._loop.activity, status) if self._panel_shown else []
-        if self._landmarks and self._frame.target is not None:
-            tool = self.viewer.data.site(self._landmarks.tool_site).xpos
-            colour = self._landmarks.target_colour
-            rods = _markers(tool, self._frame.target, colour)
-            rods += self._landmarks.marks(self.viewer.model, self.viewer.data)
+        if landmarks := self._landmarks:
+            data, target = self.viewer.data, self._frame.target
+            tool = data.site(landmarks.tool_site).xpos
+            rods = _markers(tool, target, landmarks.target_colour) + landmarks.marks(self.viewer.model, data)
             self.viewer.extra_geoms[:] = [as_geom(rod, mujoco.MjvGeom()) for rod in rods]
-            objects = [self.viewer.data.site(name).xpos for name in self._landmarks.object_sites]
-            self._insets.draw(self.viewer.data, tool, self._frame.target, colour, objects)
+            objects = [data.site(name).xpos for name in landmarks.object_sites]
+            objects += self._loop.activity.scene.nearest_things(data, tool)
+            self._insets.draw(data, tool, target, landmarks.target_colour, objects)
             right_edge -= self._insets.size() + MARGIN
         self._clicks += draw_banner(status, self._panel_shown, right_edge)
 
@@ -92,7 +94,7 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
         if io.KeyShift:
             held.add(SLOW_KEY)
         push = follow_mouse(self.viewer, self._loop.activity.pushable)
-        self._loop.report(Reading(device.twist, device.keys | held, device.fault), presses, push)
+        self._loop.report(replace(device, keys=device.keys | held), presses, push)
         if CAMERA_KEY in presses:
             self._camera = (self._camera + 1) % len(_CAMERAS)
             self._aim_camera()
@@ -103,8 +105,10 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
         camera = self.viewer.camera
         mujoco.mjv_defaultFreeCamera(self.viewer.model, camera)
         if self._landmarks:
-            camera.lookat[:] = self._landmarks.workspace
-            camera.azimuth, camera.elevation, camera.distance = _CAMERAS[self._camera]
+            camera.azimuth, camera.elevation = _CAMERAS[self._camera]
+            camera.distance = self.viewer.model.stat.extent
+            if self._landmarks.workspace:
+                camera.lookat[:], camera.distance = self._landmarks.workspace, _CAMERA_DISTANCE
         else:
             camera.azimuth += 90 * self._camera
             moving = np.flatnonzero(self.viewer.model.body_dofnum)
@@ -127,11 +131,14 @@ class ActivityPlugin(ViewerPlugin):  # type: ignore[misc]
         mujoco.mj_fwdKinematics(model, data)
 
 
-def _markers(tool: Array, target: Array, colour: Colour) -> list[Rod]:
+def _markers(tool: Array, target: Array | None, colour: Colour) -> list[Rod]:
     """A ball at the target, and plumb lines from it and from the tool, which show their depth."""
     down, translucent = np.array([0, 0, -0.5]), (*colour[:3], _TARGET_OPACITY)
+    plumb = Rod(tool, tool + down, 0.0015, _PLUMB_COLOUR)
+    if target is None:
+        return [plumb]
     return [
         Rod(target, target + 1e-3 * down, 0.012, translucent),
         Rod(target, target + down, 0.0015, translucent),
-        Rod(tool, tool + down, 0.0015, _PLUMB_COLOUR),
+        plumb,
     ]

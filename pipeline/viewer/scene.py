@@ -38,6 +38,8 @@ class Scene:
         self.goal, self.landmarks = envs.entry.goal, envs.entry.view
         self.step_seconds = 1 / (envs.record.control_rate or 10)
         self._batch = envs.simulation.batch if envs.simulation else None
+        self._things = list(envs.simulation.things) if envs.simulation else []
+        self.action_names = _action_names(envs)
         self._env: Any = envs.simulation or envs.unwrapped
         if not isinstance(getattr(self._env, "model", None), mujoco.MjModel):
             raise InputError(f"{task_id} is not simulated by MuJoCo, so the viewer cannot show it")
@@ -45,7 +47,7 @@ class Scene:
         if envs.simulation:
             self.model.light_diffuse *= _BRIGHTENING
             self.model.vis.headlight.diffuse *= _BRIGHTENING
-        elif self.landmarks:
+        elif self.landmarks and not self.landmarks.target_site:
             self.model.geom_group[self.model.body_mocapid[self.model.geom_bodyid] >= 0] = HIDDEN_GROUP
             self.model.site_rgba[:, 3] = 0  # Fetch moves its own marker only when it renders itself.
         self._data = mujoco.MjData(self.model)
@@ -69,8 +71,14 @@ class Scene:
     def target(self) -> Array | None:
         if self.landmarks is None:
             return None
-        site = self.landmarks.target_site
-        return np.array(self._env.goal if site is None else self._env.site_pose(site)[0][0])
+        if (site := self.landmarks.target_site) is None:
+            return None if self._batch else np.array(self._env.goal)
+        return np.array(self._batch.site(site).xpos[0] if self._batch else self._env.data.site(site).xpos)
+
+    def nearest_things(self, data: mujoco.MjData, tool: Array) -> list[Array]:
+        """The places of what the hand holds or is about to, and of where that may go."""
+        places = data.xpos[self._things]
+        return list(places[np.argsort(np.linalg.norm(places - tool, axis=1))[:2]])
 
     def push(self, push: Push | None) -> None:
         """Apply a push during the steps to come, or end the last one."""
@@ -110,3 +118,12 @@ class Scene:
     def _live(self, field: str) -> Array:
         values: Array = self._batch.bind(field)[0] if self._batch else getattr(self._env.data, field)
         return values
+
+
+def _action_names(envs: TaskEnvs) -> list[str]:
+    size = envs.record.spaces.action_size
+    if envs.simulation and envs.simulation.joint_actions:
+        return [*(f"j{number + 1}" for number in range(len(envs.simulation.robot.joints))), "grip"]
+    if envs.entry.displacements and size in (3, 4, 6, 7):
+        return [*("x", "y", "z", "rx", "ry", "rz")[: size // 3 * 3], "grip"]
+    return [str(index) for index in range(size)]

@@ -10,10 +10,10 @@ from pipeline.common.arrays import Array
 from pipeline.common.errors import InputError
 from pipeline.data.recording import Recording
 from pipeline.envs.arm import SUCCESS, UNFINISHED
-from pipeline.envs.rollout import Policy, Rollout
+from pipeline.envs.rollout import Rollout
 from pipeline.envs.task import TaskEnvs
-from pipeline.teleop.device import Device
-from pipeline.teleop.keys import DISCARD_KEY, KEEP_KEY, PAUSE_KEY, REDO_KEY, RETRY_KEY, UNDO_KEY
+from pipeline.teleop.device import Legend
+from pipeline.teleop.keys import DISCARD_KEY, KEEP_KEY, PAUSE_KEY, REDO_KEY, RETRY_KEY, UNDO_KEY, KeyMap
 from pipeline.teleop.teleoperator import Teleoperator
 from pipeline.viewer.activity import FINISH_KEY, Activity, Inputs, Message, Status
 from pipeline.viewer.scene import Scene
@@ -26,7 +26,6 @@ SETTLE_STEPS = 5  # How long an outcome must last to be believed: what is poured
 class Teaching(Activity):
     """`envs` is one environment with no time limit."""
 
-    axis_keys = True
     commands = (
         (KEEP_KEY, "keep"),
         (DISCARD_KEY, "discard"),
@@ -40,17 +39,18 @@ class Teaching(Activity):
         self,
         envs: TaskEnvs,
         scene: Scene,
-        device: Device,
-        corrected: Policy | None,
+        person: Teleoperator,
+        device_legend: Legend,
         recording: Recording,
         seeds: Iterator[int],
         wanted: int,
     ) -> None:
         self.scene, self._envs, self._recording, self._seeds = scene, envs, recording, seeds
-        self._person = Teleoperator(device.source, envs.record.spaces.action_size, corrected)
-        self.title = "Correct the policy" if corrected else "Show the robot"
+        self._person = person
+        self.title = "Correct the policy" if person.corrected else "Show the robot"
         self.step_seconds = max(scene.step_seconds, _SHORTEST_STEP)
-        self.legend = device.legend + self._person.key_map.legend
+        self.legend = device_legend + person.legend
+        self.axis_keys = type(person.key_map) is KeyMap and bool(person.legend)
         self._wanted = wanted
         self.saved: list[bool] = []
         """For each episode saved here, whether it was kept."""
@@ -62,7 +62,7 @@ class Teaching(Activity):
         self._begin()
 
     def tick(self, inputs: Inputs) -> None:
-        self._person.controls = inputs.controls
+        self._person.feel(inputs.controls)
         for key in inputs.presses:
             try:
                 self._obey(key)
@@ -124,7 +124,7 @@ class Teaching(Activity):
 
     def _begin(self) -> None:
         self._rollout = Rollout(self._envs, self._person, repeat(self._seed), keep_states=True)
-        self._running = self._over = self._released = self._warned = False
+        self._running = self._over = self._released = self._warned = self._judged = False
         self._outcome, self._outcome_steps, self.unsaved = UNFINISHED, 0, None
         self._action: Array = np.zeros(self._envs.record.spaces.action_size)
 
@@ -134,7 +134,8 @@ class Teaching(Activity):
         success, cause = self._rollout.verdict(0)
         outcome = SUCCESS if success else cause or UNFINISHED
         self._outcome_steps = self._outcome_steps + 1 if outcome == self._outcome else 1
-        self._action, self._outcome = actions[0], outcome
+        self._action, self._outcome = self._envs.record.spaces.to_unit(actions[0]), outcome
+        self._judged = success is not None
         if self._warned or self._steps == 1:  # News of the last attempt would be taken for news of this one.
             self._warned, self._news = False, None
         self._over = bool(ended or (success and self._outcome_steps >= SETTLE_STEPS))
@@ -157,12 +158,12 @@ class Teaching(Activity):
         elif self._policy_acted_alone:
             self._next_start()
             self._news = Message("You did not take over, so there was no correction to keep.")
-        elif self._outcome != SUCCESS and not self._warned:
+        elif self._judged and self._outcome != SUCCESS and not self._warned:
             self._warned = True
             self.pause()
             self._news = Message(f"Not a success: {self._outcome}. {KEEP_KEY} again keeps it anyway.", "bad")
         else:
-            self._save(success=True, outcome=self._outcome)
+            self._save(success=True, outcome=self._outcome if self._judged else None)
             self._news = Message(f"Saved, with {self._steps} steps.", "good")
             self.finished = sum(self.saved) >= self._wanted
             if not self.finished:
@@ -174,13 +175,13 @@ class Teaching(Activity):
 
     def _give_up(self, same_start: bool) -> None:
         if self._steps:
-            cause = "discarded" if self._outcome == SUCCESS else self._outcome
+            cause = "discarded" if self._outcome == SUCCESS or not self._judged else self._outcome
             self._save(success=False, outcome=cause)
             self._news = Message(f"The last attempt is labelled as failed: {cause}.", "bad")
         self._seed = self._seed if same_start else next(self._seeds)
         self._begin()
 
-    def _save(self, success: bool, outcome: str) -> None:
+    def _save(self, success: bool, outcome: str | None) -> None:
         driven = np.array(self._person.driven) if self._person.corrected else None
         self._recording.add(
             replace(self._rollout.episode(0), success=success, outcome=outcome, driven=driven)
@@ -209,13 +210,14 @@ class Teaching(Activity):
             return Message(f"The policy succeeded alone. {KEEP_KEY} moves on.")
         if self._succeeded:
             return Message(f"Success! {KEEP_KEY} keeps it.", "good")
+        if self._over and not self._judged:
+            return Message(f"The episode has ended. {KEEP_KEY} keeps it, and {DISCARD_KEY} discards it.")
         if self._over or (self._outcome not in (SUCCESS, UNFINISHED) and self._outcome_steps >= SETTLE_STEPS):
             return Message(f"Failed: {self._outcome}. {RETRY_KEY} retries, {DISCARD_KEY} moves on.", "bad")
         if self._running:
             driver = "You drive" if self._person.driven[-1] else "The policy drives: move to take over"
-            return Message(
-                f"{driver if correcting else 'Recording'} ({self._steps * self.step_seconds:.1f} s)"
-            )
+            clock = f"{driver if correcting else 'Recording'} ({self._steps * self.step_seconds:.1f} s)"
+            return Message(clock if self._judged else f"{clock}. Press {KEEP_KEY} when it is done.")
         if self._steps:
             return Message(f"Paused. Move, or press {PAUSE_KEY}, to go on.")
         return Message(f"Ready. {PAUSE_KEY} starts the policy." if correcting else "Ready. Move to start.")

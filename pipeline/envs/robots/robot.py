@@ -52,18 +52,28 @@ def install(
     scene: mujoco.MjSpec, spec: mujoco.MjSpec, robot: Robot, at: Sequence[float] = (0, 0, 0)
 ) -> Robot:
     """Stand the robot of `spec` in the scene, and return it under its names there."""
-    clear_globals(spec)
-    for field in ("memory", "nuserdata", "nkey", *(name for name in dir(spec) if name.startswith("nuser_"))):
-        setattr(spec, field, getattr(scene, field))
-    scene.worldbody.add_frame(pos=at).attach_body(spec.body(robot.base), PREFIX, "")
+    attach(scene, scene.worldbody.add_frame(pos=at), spec, robot.base, PREFIX)
     gripper = robot.gripper and replace(robot.gripper, actuators=_prefixed(robot.gripper.actuators))
     return replace(robot, base=PREFIX + robot.base, joints=_prefixed(robot.joints), gripper=gripper)
 
 
-def clear_globals(spec: mujoco.MjSpec) -> None:
-    """Before attaching: the scene's options hold, and keyframes would no longer fit."""
-    for field in ("option", "visual_global", "visual_headlight", "visual_map", "visual_quality"):
-        setattr(spec.authored, field, 0)
+def attach(
+    parent: mujoco.MjSpec,
+    place: mujoco.MjsFrame | mujoco.MjsSite,
+    child: mujoco.MjSpec,
+    body: str,
+    prefix: str,
+) -> None:
+    """The parent's options hold. MuJoCo warns of each that the child has otherwise."""
+    drop_keyframes(child)
+    child.option, child.visual = parent.option, parent.visual
+    for field in ("memory", "nuserdata", "nkey", *(name for name in dir(child) if name.startswith("nuser_"))):
+        setattr(child, field, getattr(parent, field))
+    place.attach_body(child.body(body), prefix, "")
+
+
+def drop_keyframes(spec: mujoco.MjSpec) -> None:
+    """They do not fit a model that has gained joints or actuators."""
     for key in spec.keys:
         spec.delete(key)
 

@@ -10,7 +10,8 @@ from pipeline.envs.robots.robot import (
     Robot,
     add_collider,
     add_servo,
-    clear_globals,
+    attach,
+    drop_keyframes,
     from_menagerie,
     harden,
     mount,
@@ -27,12 +28,12 @@ _PAD_RADIUS = 0.004
 
 def ur5e() -> tuple[mujoco.MjSpec, Robot]:
     spec, gripper = from_menagerie("universal_robots_ur5e"), _robotiq()
-    clear_globals(spec)
+    drop_keyframes(spec)
     for actuator in spec.actuators:
         spec.delete(actuator)
     for name, stiffness, limit in zip(_JOINTS, _STIFFNESS, _TORQUE_LIMIT, strict=True):
         add_servo(spec, spec.joint(name), stiffness, limit)
-    spec.site("attachment_site").attach_body(gripper.body("base_mount"), "2f85/", "")
+    attach(spec, spec.site("attachment_site"), gripper, "base_mount", "2f85/")
     spec.body("2f85/base").add_site(name=TOOL, pos=(0, 0, 0.145), group=MARKER_GROUP)
     spec.body("base").quat = 1, 0, 0, 0  # Facing +x at home.
     mount(spec.body("base"))
@@ -42,7 +43,6 @@ def ur5e() -> tuple[mujoco.MjSpec, Robot]:
 def _robotiq() -> mujoco.MjSpec:
     """Its meshes and boxes give way to a few round shapes, which collide far faster."""
     spec = from_menagerie("robotiq_2f85")
-    clear_globals(spec)
     for geom in spec.geoms:
         if geom.contype:
             geom.contype = geom.conaffinity = 0  # Some bodies take their mass from these.

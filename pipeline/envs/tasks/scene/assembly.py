@@ -10,7 +10,7 @@ from pipeline.common.errors import InputError
 from pipeline.envs.actions import CONTROL_PERIOD
 from pipeline.envs.robots.custom import fit_arm
 from pipeline.envs.robots.panda import panda
-from pipeline.envs.robots.robot import COLLISION_GROUP, HAND, TOOL, Robot, clear_globals, install
+from pipeline.envs.robots.robot import COLLISION_GROUP, HAND, TOOL, Robot, drop_keyframes, install
 from pipeline.envs.robots.so101 import so101
 from pipeline.envs.robots.ur5e import ur5e
 from pipeline.envs.tasks.scene.config import CustomRobot, SceneConfig, Start
@@ -43,7 +43,7 @@ def assemble(config: SceneConfig, folder: Path) -> Assembly:
         raise InputError("base cannot move an arm that is part of the scene: move it in the MJCF")
     else:
         robot, warning = fit_arm(spec, config.robot.tool, config.robot.gripper, config.robot.home, HAND)
-    clear_globals(spec)
+    drop_keyframes(spec)
     spec.nuserdata += len(robot.joints) + 1  # The servos' targets, and one number for a subclass.
     _free_fixtures(spec, config, robot)
     _group_geoms(spec, robot)

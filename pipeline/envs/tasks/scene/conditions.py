@@ -1,6 +1,7 @@
 """A scene's `success:` conditions, as tests on a batch of copies."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeAlias
 
 import mujoco
@@ -25,7 +26,7 @@ def success_tests(config: SceneConfig, parts: Parts, batch: Batch) -> list[Test]
             tests += _place_tests(name, condition, parts, batch)
         else:
             address, low, high = parts.joint_range("success", name, condition)
-            tests.append(_between(lambda values=batch.qpos[:, address]: values, low, high))  # type: ignore[misc]
+            tests.append(_between(batch.qpos[:, address].copy, low, high))
     return tests
 
 
@@ -38,7 +39,7 @@ def _place_tests(name: str, condition: Condition, parts: Parts, batch: Batch) ->
         raise InputError(f"{key}: within needs near, a body or site to measure from")
     origin = _point(f"{key}.near", condition.near, parts, batch)[0] if condition.near else np.zeros((1, 3))
     for axis, span in condition.ranges.items():
-        yield _between(lambda axis=axis: point[:, axis] - origin[:, axis], *span)  # type: ignore[misc]
+        yield _between(partial(np.subtract, point[:, axis], origin[:, axis]), *span)
     if within := condition.within:
         yield lambda: np.square(point - origin).sum(1) <= within**2
     if away := condition.hand_away:

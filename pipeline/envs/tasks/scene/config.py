@@ -31,14 +31,9 @@ def _as_range(value: Any) -> list[float]:
         raise ValueError("should be a number, or two as in [0.4, 0.5]") from None
 
 
-def _by_shape(mapping: Any, other: Any) -> Any:
-    """A union that reports the error of only the member that was meant."""
-    members = Annotated[mapping, Tag("<mapping>")] | Annotated[other, Tag("<other>")]
-    return Annotated[
-        members, Discriminator(lambda value: "<mapping>" if isinstance(value, dict) else "<other>")
-    ]
-
-
+# With these, a union reports the error of only the member that was meant.
+_MAPPING, _OTHER = Tag("<mapping>"), Tag("<other>")
+_BY_SHAPE = Discriminator(lambda value: (_MAPPING if isinstance(value, dict) else _OTHER).tag)
 Range: TypeAlias = Annotated[tuple[float, float], BeforeValidator(_as_range)]
 RobotName: TypeAlias = Literal["panda", "so101", "ur5e"]
 
@@ -93,26 +88,26 @@ class CustomRobot(_Keys):
     home: list[_Number] | None = None
 
 
-_Robot = _by_shape(CustomRobot, RobotName)
-_Start, _Condition = _by_shape(Start, Range), _by_shape(Condition, Range)
+_Robot: TypeAlias = Annotated[Annotated[CustomRobot, _MAPPING] | Annotated[RobotName, _OTHER], _BY_SHAPE]
+_Start: TypeAlias = Annotated[Annotated[Start, _MAPPING] | Annotated[Range, _OTHER], _BY_SHAPE]
+_Condition: TypeAlias = Annotated[Annotated[Condition, _MAPPING] | Annotated[Range, _OTHER], _BY_SHAPE]
 
 
 class SceneConfig(_Keys):
     scene: Path
-    robot: _Robot  # type: ignore[valid-type]
+    robot: _Robot
     base: tuple[_Number, _Number, _Number] = (0, 0, 0)
     actions: Literal["hand", "joints"] = "hand"
-    start: dict[str, _Start] = {}  # type: ignore[valid-type]
-    success: dict[str, _Condition] = {}  # type: ignore[valid-type]
-    unobserved: list[str] = []
+    start: dict[str, _Start] = Field(default_factory=dict)
+    success: dict[str, _Condition] = Field(default_factory=dict)
+    unobserved: list[str] = Field(default_factory=list)
     goal: str = ""
 
     def success_in_words(self) -> list[str]:
-        conditions: dict[str, Condition | tuple[float, float]] = self.success
         return [
             f"{name} is "
             + (each.in_words() if isinstance(each, Condition) else "between {:g} and {:g}".format(*each))
-            for name, each in conditions.items()
+            for name, each in self.success.items()
         ]
 
 

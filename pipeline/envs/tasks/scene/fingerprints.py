@@ -42,8 +42,9 @@ def fingerprints(config: SceneConfig, parts: Parts) -> dict[str, str]:
             ]
         return found
 
-    custom = isinstance(config.robot, CustomRobot)
-    robot = (config.robot.home, numbers(np.flatnonzero(parts.is_robot).tolist())) if custom else config.robot
+    robot: object = config.robot
+    if isinstance(config.robot, CustomRobot):
+        robot = config.robot.home, numbers(np.flatnonzero(parts.is_robot).tolist())
     content = {
         "the robot": (robot, [float(each) for each in config.base]),
         "actions": config.actions,

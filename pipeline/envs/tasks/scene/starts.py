@@ -33,7 +33,7 @@ class Region:
 
     @property
     def middle(self) -> Array:
-        return (self.low + self.high) / 2
+        return np.asarray((self.low + self.high) / 2)
 
     def corners(self) -> Array:
         return np.array(list(product(*zip(self.low[:3], self.high[:3], strict=True))))
