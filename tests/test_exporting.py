@@ -23,8 +23,8 @@ from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.formats import read_source
 from pipeline.data.hdf5 import read_demos, write_demos
-from pipeline.data.spaces import named_parts
-from pipeline.data.task import Task
+from pipeline.data.spaces import Spaces, named_parts
+from pipeline.data.task import NO_TASK, Task, TaskRecord
 from pipeline.envs.robotics import register_robotics
 from pipeline.envs.task import make
 from pipeline.nets.encoder import Encoder, EncoderDesign
@@ -193,7 +193,7 @@ POLICIES = {
         Task("gym", "CartPole-v1"),
         lambda spaces: QNet(Encoder(4), Architecture(16), 2, QDesign(True, True, 4)),
     ),
-    "table": (Task("gym", "FrozenLake-v1"), lambda spaces: Table(spaces, TableDesign(2))),
+    "table": (Task("gym", "Blackjack-v1"), lambda spaces: Table(spaces, TableDesign(2))),
 }
 
 
@@ -213,7 +213,7 @@ def test_onnx_runtime_gives_a_clones_actions(run_stage):
 
 
 @pytest.mark.parametrize("kind", POLICIES)
-def test_onnx_runtime_gives_every_kind_of_policys_actions(kind, run_stage, tmp_path):
+def test_onnx_runtime_gives_every_kind_of_policys_actions(kind, run_stage, tmp_path, capfd):
     torch.manual_seed(0)
     task, make_net = POLICIES[kind]
     envs = make(task, 1)
@@ -221,7 +221,7 @@ def test_onnx_runtime_gives_every_kind_of_policys_actions(kind, run_stage, tmp_p
     obs = envs.starts(range(5))
     if kind == "table":
         net.values.normal_()
-        obs = {"state": np.arange(16)}
+        obs = {"0": np.arange(4, 20), "1": np.arange(16) % 11, "2": np.arange(16) % 2}
     save_checkpoint(tmp_path / "policy.pt", net, envs.record)
     ours = pipeline.load_policy(tmp_path / "policy.pt")
     expected = ours(obs)
@@ -229,4 +229,16 @@ def test_onnx_runtime_gives_every_kind_of_policys_actions(kind, run_stage, tmp_p
         later = envs.starts(range(5, 10))
         expected = np.stack([ours(each) for each in (obs, obs, later, later, later)][2:], 1)
         obs = {key: np.stack([obs[key], later[key]], 1) for key in obs}
+    np.testing.assert_allclose(_exported(run_stage, tmp_path / "policy.pt")(obs), expected, 0, 1e-5)
+    assert len("".join(capfd.readouterr()).splitlines()) == 1
+
+
+def test_an_observation_may_have_a_name_that_the_graph_uses(run_stage, tmp_path):
+    obs = {key: np.random.default_rng(0).normal(size=(4, 2)) for key in ("action", "cat", "view", "linear")}
+    spaces = Spaces(dict.fromkeys(obs, (2,)), (-1.0,), (1.0,))
+    save_checkpoint(
+        tmp_path / "policy.pt", Actor(Encoder(8), Architecture(16), 1), TaskRecord(NO_TASK, spaces)
+    )
+    expected = pipeline.load_policy(tmp_path / "policy.pt")(obs)
+    obs["observation.action"] = obs.pop("action")
     np.testing.assert_allclose(_exported(run_stage, tmp_path / "policy.pt")(obs), expected, 0, 1e-5)

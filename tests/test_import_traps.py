@@ -133,6 +133,12 @@ def test_a_next_observation_that_is_the_next_episodes_first_is_no_final_one(tmp_
     assert [episode.terminated for episode in episodes] == [True, False, True, True, True]
 
 
+def test_a_file_of_one_episode_may_end_with_its_final_observation(tmp_path):
+    for number, (obs, actions, _) in enumerate(written := walks([5, 60])):
+        np.savez(tmp_path / f"take_{number}.npz", states=obs, actions=actions)
+    np.testing.assert_equal([each.obs["state"] for each in read(tmp_path)[0]], [obs for obs, *_ in written])
+
+
 def test_a_first_axis_that_may_count_episodes_is_not_guessed_at(tmp_path):
     np.savez(tmp_path / "padded.npz", observations=np.ones((4, 9, 3)), actions=np.ones((4, 9, 2)))
     with pytest.raises(InputError, match="episodes or steps"):

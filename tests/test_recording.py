@@ -104,7 +104,7 @@ def test_an_undo_can_be_taken_back_until_the_recording_ends(path):
 def test_no_file_is_moved_or_removed_while_it_is_open(path, monkeypatch):
     """Windows refuses that."""
     record = replace(RECORD, spaces=Spaces({"top": (16, 16, 3)}, (-1.0,), (1.0,), images=("top",)))
-    filmed = replace(episode(1), obs={"top": np.zeros((21, 16, 16, 3), np.uint8)})
+    with_images = replace(episode(1), obs={"top": np.zeros((21, 16, 16, 3), np.uint8)})
 
     def guarded(act):
         def checked(*names):
@@ -116,7 +116,13 @@ def test_no_file_is_moved_or_removed_while_it_is_open(path, monkeypatch):
     for name in ("unlink", "rename", "replace"):
         monkeypatch.setattr(os, name, guarded(getattr(os, name)))
     with Recording(path, record) as recording:
-        recording.add(filmed), recording.add(filmed), recording.undo(), recording.redo(), recording.undo()
+        (
+            recording.add(with_images),
+            recording.add(with_images),
+            recording.undo(),
+            recording.redo(),
+            recording.undo(),
+        )
         shutil.copytree(side_folder(path), path.parent / "left by a crash")
     shutil.copytree(path.parent / "left by a crash", side_folder(path))
     with Recording(path, record) as recording:

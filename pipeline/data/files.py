@@ -80,7 +80,7 @@ def explained(consequence: str) -> Iterator[None]:
 def written_aside(path: Path, like: Path | None = None) -> Iterator[Path]:
     """Yield a scratch path that replaces `path`, whole and synced, if the block succeeds.
 
-    It gets the permissions of the file `like`, or else of the file that it replaces. With neither, the
+    It gets the permissions of `like`, or else of the file that it replaces. With neither, the
     block may make it a folder.
     """
     like = like or (path if path.is_file() else None)
@@ -107,8 +107,8 @@ def written_aside(path: Path, like: Path | None = None) -> Iterator[Path]:
 
 
 def private_among(paths: Iterable[Path]) -> Path | None:
-    """The first file that not every user may read. What is made from it should be as private."""
-    return next((path for path in paths if path.is_file() and not path.stat().st_mode & stat.S_IROTH), None)
+    """The first file or folder that not every user may read. What is made from it should be as private."""
+    return next((path for path in paths if not path.stat().st_mode & stat.S_IROTH), None)
 
 
 def _copy_permissions(model: Path, path: Path) -> None:
@@ -120,8 +120,10 @@ def _copy_permissions(model: Path, path: Path) -> None:
     with suppress(OSError):  # Some file systems have no permissions.
         shutil.copystat(model, path)  # Unlike copymode, this takes access control lists along.
         os.utime(path)
-        if path.stat().st_gid != wanted.st_gid:
-            path.chmod(stat.S_IMODE(wanted.st_mode) & ~stat.S_IRWXG | (wanted.st_mode & stat.S_IRWXO) << 3)
+        mode = wanted.st_mode & 0o666
+        if path.stat().st_gid != wanted.st_gid:  # Another group gets no more than everyone does.
+            mode = mode & ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+        path.chmod(mode)
 
 
 def remove_scratch(path: Path) -> None:

@@ -62,9 +62,9 @@ def blocks(images: Any, most_rows: int = 4096) -> Iterator[slice]:
 
 def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
     """Whether one observation is an image or a stack of them, in any order of axes."""
-    return bool(dtype == np.uint8) and len(shape) > 1 and min(shape[picture_axis(shape) :][:2]) >= _LEAST_SIDE
+    return bool(dtype == np.uint8) and len(shape) > 1 and min(shape[height_axis(shape) :][:2]) >= _LEAST_SIDE
 
 
-def picture_axis(shape: tuple[int, ...]) -> int:
+def height_axis(shape: tuple[int, ...]) -> int:
     """The axis of the height. That of the width follows, and the others are channels."""
     return max(range(len(shape) - 1), key=lambda axis: min(shape[axis : axis + 2]))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeline.data.frames import picture_axis
+from pipeline.data.frames import height_axis
 
 _LONGEST_SIDE = 96  # Pixels. Larger images are shrunk by a whole factor.
 _WIDTHS = 16, 32, 32
@@ -22,7 +22,7 @@ class ConvNet(nn.Module):
 
     def __init__(self, shape: tuple[int, ...], keypoints: bool) -> None:
         super().__init__()
-        self._axis, self._keypoints = picture_axis(shape), keypoints
+        self._axis, self._keypoints = height_axis(shape), keypoints
         self._sides = shape[self._axis : self._axis + 2]
         self._factor = min(ceil(max(self._sides) / _LONGEST_SIDE), *self._sides)
         channels = prod(shape) // prod(self._sides)

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import logging
 import warnings
 from dataclasses import asdict
 from pathlib import Path
@@ -13,8 +14,10 @@ from pipeline.data.files import written_aside
 from pipeline.data.task import TaskRecord
 from pipeline.nets.models import PolicyNet
 
+OUTPUT = "action"
 
-class _Whole(nn.Module):
+
+class _EndToEnd(nn.Module):
     def __init__(self, net: PolicyNet, record: TaskRecord) -> None:
         super().__init__()
         self.net, self._spaces = copy.deepcopy(net), record.spaces
@@ -22,18 +25,26 @@ class _Whole(nn.Module):
     def forward(self, *parts: Tensor) -> Tensor:
         spaces, encoder = self._spaces, self.net.encoder
         obs = dict(zip(spaces.obs_shapes, parts, strict=True))
-        pictures = [obs[key].reshape(-1, *spaces.obs_shapes[key]) for key in spaces.images]
+        images = [obs[key].reshape(-1, *spaces.obs_shapes[key]) for key in spaces.images]
         columns = [column.float() for column in spaces.columns(obs, torch.arange)]
-        numbers = torch.cat(columns, 1) if columns else pictures[0].flatten(1)[:, :0].float()
+        numbers = torch.cat(columns, 1) if columns else images[0].flatten(1)[:, :0].float()
         if encoder.vision:
-            numbers = torch.cat([numbers, encoder.vision.forward(numbers, pictures)], 1)
+            numbers = torch.cat([numbers, encoder.vision.forward(numbers, images)], 1)
         if encoder.history > 1:
             numbers = numbers.reshape(-1, encoder.history, encoder.obs_size).flip(1).flatten(1)
-        plans = self.net.plan(numbers, pictures)
-        low, high = torch.tensor([spaces.action_low, spaces.action_high])
-        actions = plans.argmax(2) + int(low[0]) if spaces.choices else low + (plans + 1) / 2 * (high - low)
+        plans = self.net.plan(numbers, images)
+        if spaces.choices:
+            actions = plans.argmax(2) + int(spaces.action_low[0])
+        else:
+            low, high = torch.tensor([spaces.action_low, spaces.action_high])
+            actions = low + (plans + 1) / 2 * (high - low)
         steps = [plans.shape[1]] if plans.shape[1] > 1 else []
         return actions.reshape(plans.shape[0], *steps, *spaces.action_shape)
+
+
+def input_name(key: str) -> str:
+    """A graph cannot use one name twice."""
+    return f"observation.{key}" if key == OUTPUT else key
 
 
 def write_onnx(path: Path, net: PolicyNet, record: TaskRecord) -> None:
@@ -45,18 +56,25 @@ def write_onnx(path: Path, net: PolicyNet, record: TaskRecord) -> None:
         for key, shape in spaces.obs_shapes.items()
     )
     batch = torch.export.Dim("batch")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It warns of each absent torchvision operator.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
-            _Whole(net, record).eval(),
+            _EndToEnd(net, record).eval(),
             examples,
-            input_names=list(spaces.obs_shapes),
-            output_names=["action"],
             dynamic_shapes={"parts": tuple({0: batch} for _ in examples)},
             verbose=False,
         )
     assert program
-    for node in program.model.graph:  # They hold stack traces, with this machine's paths.
-        node.metadata_props.clear()
+    graph = program.model.graph
+    inner = [*graph.initializers.values()]
+    for node in graph.all_nodes():
+        node.metadata_props.clear()  # They hold stack traces, with this machine's paths.
+        inner += node.outputs
+    for value in inner:  # An observation may be called `view` or `add`, as these are. No key has a slash.
+        value.name = f"/{value.name}"
+    names = [*map(input_name, spaces.obs_shapes), OUTPUT]
+    for value, name in zip((*graph.inputs, *graph.outputs), names, strict=True):
+        value.name = name
     program.model.metadata_props["record"] = json.dumps(asdict(record))
     with written_aside(path) as scratch:
         scratch.write_bytes(program.model_proto.SerializeToString())

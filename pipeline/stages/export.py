@@ -87,18 +87,18 @@ def run(
 
 
 def _export_policy(folder: RunFolder, policy: Path, to: Path) -> None:
-    from pipeline.nets.onnx_export import write_onnx  # Only a policy waits for torch to load.
+    from pipeline.nets.onnx_export import input_name, write_onnx  # Only a policy waits for torch to load.
     from pipeline.training.checkpoints import read_policy
 
     net, record = read_policy(policy)
     import_extra("onnxscript", "onnx", "ONNX")
     folder.open()
 
-    write_onnx(to, net, record)
-    folder.write_result({"to": str(to), "inputs": record.spaces.obs_shapes})
-    console.print(
-        f"Saved {to}. Its inputs are {', '.join(record.spaces.obs_shapes)}, and its output is action"
-    )
+    with explained(f"{to} was not written"):
+        write_onnx(to, net, record)
+    inputs = {input_name(key): shape for key, shape in record.spaces.obs_shapes.items()}
+    folder.write_result({"to": str(to), "inputs": inputs})
+    console.print(f"Saved {to}. Its inputs are {', '.join(inputs)}, and its output is action")
 
 
 def _write_minari(to: Path, demos: DemoFile, private: bool) -> None:

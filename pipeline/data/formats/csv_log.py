@@ -33,6 +33,16 @@ _NAMES = {
     "actions": "(?!(prev|previous|last|next)_)(.*_)?actions?(_.*|[0-9]+)?",
 }
 """What a header must match, as `_plain` spells it, to have each role."""
+_USES = {
+    "observations": "observed, as `state` (csv.observations)",
+    "actions": "taken for the action (csv.actions)",
+    "episode": "names the episode (csv.episode)",
+    "time": "gives the order of the rows, and is not observed (csv.time)",
+    "reward": "taken for the reward (csv.reward)",
+    "success": "labels an episode, by its last value (csv.success)",
+    "terminal": "marks the end of an episode",
+    "timeout": "marks a time-out",
+}
 _NOT_OBSERVED = re.compile(
     r"|id|idx|index|row|seq|seed|unnamed_[0-9]+|elapsed|seconds|(.*_)?(date|datetime|stamp|timestamp)(_.*)?"
     r"|(next|prev|previous|last)_.*"
@@ -82,7 +92,7 @@ def read(path: Path, inventory: Inventory, settings: CsvSettings) -> Source:
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{path} has the column {twice[0]} twice, or it is given two roles")
     for number, column in enumerate(table.columns, 1):
-        if not any(column is each for each in used) and (column.name or column.texts or _has_numbers(column)):
+        if column not in used and (column.name or column.texts or _has_numbers(column)):
             inventory.mark_left_out(
                 path, column.name or f"column {number}", "" if _has_numbers(column) else "no numbers"
             )
@@ -95,18 +105,6 @@ def read(path: Path, inventory: Inventory, settings: CsvSettings) -> Source:
             inventory.note(f"{_USES[role]}: {', '.join(column.name for column in columns)}")
     layout = tuple(_plain(column.name) for column in (*roles["observations"], *roles["actions"]))
     return Source(FORMAT, _episodes(table, roles, inventory), columns=layout)
-
-
-_USES = {
-    "observations": "observed, as `state` (csv.observations)",
-    "actions": "taken for the action (csv.actions)",
-    "episode": "names the episode (csv.episode)",
-    "time": "gives the order of the rows, and is not observed (csv.time)",
-    "reward": "taken for the reward (csv.reward)",
-    "success": "labels an episode, by its last value (csv.success)",
-    "terminal": "marks the end of an episode",
-    "timeout": "marks a time-out",
-}
 
 
 def _plain(name: str) -> str:
@@ -139,18 +137,18 @@ def _roles(table: Table, settings: CsvSettings) -> dict[str, list[Column]]:
                 if not (found := [column for column in table.columns if _matches(column.name, pattern)]):
                     raise InputError(f"csv.{role}: {table.path} has no column {pattern}. It has {listed}")
                 roles[role] += found
-    taken = {id(column) for columns in roles.values() for column in columns}
-    free = [column for column in table.columns if id(column) not in taken]
+    taken = {column for columns in roles.values() for column in columns}
+    free = [column for column in table.columns if column not in taken]
     for role, expression in _NAMES.items():
         found = [column for column in free if re.fullmatch(expression, _plain(column.name))]
-        free = [column for column in free if not any(column is each for each in found)]
+        free = [column for column in free if column not in found]
         roles.setdefault(role, list(filter(_has_numbers, found))[:1] if role == "time" else found)
     rest = [column for column in free if not _NOT_OBSERVED.fullmatch(_plain(column.name))]
     roles.setdefault("observations", list(filter(_has_numbers, rest)))
     for role in ("actions", "observations"):
         if not roles[role]:
             raise InputError(
-                f"the header of {table.path} does not say which columns are {role}: name them, "
+                f"the header of {table.path} does not say which are the {role}: name them in stage=import, "
                 f"as in 'csv.{role}=[first,second]' or 'csv.{role}=joint_*'. It has {listed}"
             )
     for role in ("episode", "time", "reward", "success"):
@@ -170,27 +168,12 @@ def _episodes(table: Table, roles: dict[str, list[Column]], inventory: Inventory
         column.name: _matrix(table, [column], _is_empty(column))[:, 0] != 0
         for column in (*roles["terminal"], *roles["timeout"])
     }
-    back = np.zeros(count - 1, bool)
-    for column in roles["time"]:
-        back = np.diff(np.where(np.isfinite(column.values), column.values, np.nan)) < 0
-    if roles["episode"]:
-        ends = _changes(table, roles["episode"][0])
-    else:
-        ends = back | idle[:-1] | np.isin(np.arange(1, count), table.sections)
-        if not ends.any():
-            inner = {name: flag[:-1] for name, flag in flags.items()}
-            ends = episode_ends(obs, actions, inner, ends, inventory.note)
-        elif 2 * back.sum() > count:
-            raise table.fault(back.argmax() + 1, "the time runs backward: sort the rows, oldest first")
-    if (wrong := back & ~ends).any():
-        raise table.fault(
-            wrong.argmax() + 1,
-            "the time runs backward within an episode: sort the rows, or add csv.time=none",
+    ends = _marked_ends(table, roles, idle)
+    if not roles["episode"] and not ends.any():
+        ends = episode_ends(
+            obs, actions, {name: flag[:-1] for name, flag in flags.items()}, ends, inventory.note
         )
-    if (wrong := idle[:-1] & ~ends).any():
-        raise table.fault(
-            wrong.argmax(), "the action is empty, which it may be only in an episode's last row"
-        )
+    obs, actions = _whole(obs), _whole(actions)
     labels = [_matrix(table, [column], _is_empty(column), np.nan)[:, 0] for column in roles["success"]]
     if labels and (wrong := ~np.isin(np.nan_to_num(labels[0]), (0, 1))).any():
         raise table.fault(wrong.argmax(), f"{roles['success'][0].name} is neither true nor false")
@@ -203,8 +186,30 @@ def _episodes(table: Table, roles: dict[str, list[Column]], inventory: Inventory
             for role in ("terminal", "timeout")
         )
         ending = {"success": bool(known[-1]) if known else None, "terminated": terminal and not timeout}
-        episodes.append(imported(_whole(obs)[start:stop], _whole(actions)[steps], rewards[steps], **ending))
+        episodes.append(imported(obs[start:stop], actions[steps], rewards[steps], **ending))
     return episodes
+
+
+def _marked_ends(table: Table, roles: dict[str, list[Column]], idle: Array) -> Array:
+    """For each row but the last, whether the episode's name, the clock or the layout says that one ends."""
+    count = len(table.lines)
+    back = np.zeros(count - 1, bool)
+    for column in roles["time"]:
+        back = np.diff(np.where(np.isfinite(column.values), column.values, np.nan)) < 0
+    if roles["episode"]:
+        ends = _changes(table, roles["episode"][0])
+    else:  # A clock that mostly falls does not start again: the rows are in the wrong order.
+        ends = (back & (2 * back.sum() <= count)) | idle[:-1] | np.isin(np.arange(1, count), table.sections)
+    if (wrong := back & ~ends).any():
+        raise table.fault(
+            wrong.argmax() + 1,
+            "the time runs backward within an episode: sort the rows, or add csv.time=none",
+        )
+    if (wrong := idle[:-1] & ~ends).any():
+        raise table.fault(
+            wrong.argmax(), "the action is empty, which it may be only in an episode's last row"
+        )
+    return ends
 
 
 def _is_empty(column: Column) -> Array:

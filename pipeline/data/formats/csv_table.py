@@ -21,7 +21,7 @@ _THOUSANDS = r"[-+]?[1-9][0-9]{{0,2}}(\{0}[0-9]{{3}})+"
 _Row = tuple[int, list[str]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     name: str
     blocks: list[Array] = field(default_factory=list)

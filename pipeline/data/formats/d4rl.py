@@ -1,6 +1,8 @@
 """Flat arrays with a row for each step, in HDF5 or .npz: D4RL's layout, under its names or Gymnasium's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,59 +28,89 @@ def recognises(file: Arrays) -> bool:
     return bool(file.find(*_OBSERVATIONS) and file.find(*_ACTIONS))
 
 
+@dataclass(frozen=True)
+class _Steps:
+    """The whole file's rows."""
+
+    obs: dict[str, Any]
+    after: dict[str, Any]
+    """The observation after each action, if the file has it."""
+    actions: Array
+    rewards: Array
+    flags: dict[str, Array]
+    """By the file's own names."""
+
+
 def read(file: Arrays) -> Source:
-    obs_name, action_name = str(file.find(*_OBSERVATIONS)), str(file.find(*_ACTIONS))
-    after_name = file.find(*(f"next_{name}" for name in _OBSERVATIONS))
-    whole, actions = file.observations(obs_name), file.actions(action_name)
+    whole, actions = (
+        file.observations(str(file.find(*_OBSERVATIONS))),
+        file.actions(str(file.find(*_ACTIONS))),
+    )
     unusable = {key: values for key, values in whole.items() if isinstance(values, UnusableArray)}
     obs = {key: values for key, values in whole.items() if key not in unusable}
     if not obs:
         raise next(iter(unusable.values()), InputError(f"{file.path} holds no observations to learn from"))
-    after = file.observations(after_name) if after_name else {}
-    after = {key: after[key] for key in obs} if after else {}
-    names = reward, terminal, timeout, done = [
-        file.find(*kind) for kind in (_REWARDS, TERMINALS, TIMEOUTS, _DONES)
-    ]
-    columns = {name: file.read(name) for name in names if name}
-    if actions.ndim > 2 and not any(values.size == len(actions) for values in columns.values()):
-        raise InputError(
-            f"{file.path} has {action_name} of shape {actions.shape}, whose first axis may count episodes or "
-            "steps: load it in Python, and write its episodes with pipeline.save_demos"
-        )
-    flagged = any(values[:-1].any() for name, values in columns.items() if name != reward)
-    if not after and not flagged and all(len(values) == len(actions) + 1 for values in obs.values()):
-        ended = bool(terminal and columns[terminal][-1:].any())
-        return Source(_FORMAT, [imported(whole, actions, columns.get(reward or ""), terminated=ended)])
-    named = [(obs_name, values) for values in obs.values()] + [(after_name, rows) for rows in after.values()]
-    for name, values in (*named, (action_name, actions), *columns.items()):
-        if len(values) != len(actions):
-            raise InputError(f"{file.path} is ragged: it has {len(actions)} actions and {len(values)} {name}")
-        if values.dtype.kind not in "biuf" or (values.dtype.kind == "f" and not np.isfinite(values).all()):
-            raise InputError(f"{file.path} has values in {name} that are not finite numbers")
     if not len(actions):
         return Source(_FORMAT, [])
-    rewards = columns[reward].reshape(len(actions)) if reward else np.zeros(len(actions))
-    flags = {name: columns[name].reshape(len(actions)) != 0 for name in (terminal, timeout, done) if name}
-    states = _numbers(obs)
-    breaks: Any = np.zeros(len(actions) - 1, bool)
-    if after:
-        breaks = ~np.isclose(_numbers(after)[:-1], states[1:]).all(1)
-    inner = {name: flag[:-1] for name, flag in flags.items()}
-    ends = episode_ends(states, actions.reshape(len(actions), -1), inner, breaks, file.inventory.note)
-    stops = [*(np.flatnonzero(ends) + 1).tolist(), len(actions)]
-    repeats = [stop for stop in stops if after and _repeats_next_row(obs, after, stop)]
-    # Many files copy it from the next row, even across a reset. A few discrete states agree by chance.
-    unseen = set(repeats) if (states % 1).any() or 2 * len(repeats) > len(stops) else set()
+    steps = _checked(file, obs, actions)
+    terminal, timeout = file.find(*TERMINALS), file.find(*TIMEOUTS)
 
     def episodes() -> Iterator[Episode]:
-        for start, stop in zip([0, *stops[:-1]], stops, strict=True):
-            rows = {key: values[start:stop] for key, values in obs.items()}
-            if after and stop not in unseen:
-                rows = {key: joined(values, after[key][stop - 1 : stop]) for key, values in rows.items()}
-            ended = terminal and flags[terminal][stop - 1] and not (timeout and flags[timeout][stop - 1])
-            yield imported(rows | unusable, actions[start:stop], rewards[start:stop], terminated=bool(ended))
+        for start, stop, final_seen in _spans(steps, file.inventory.note):
+            rows = {key: values[start:stop] for key, values in steps.obs.items()}
+            if final_seen:
+                rows = {
+                    key: joined(values, steps.after[key][stop - 1 : stop]) for key, values in rows.items()
+                }
+            ended, timed_out = (bool(name and steps.flags[name][stop - 1]) for name in (terminal, timeout))
+            taken = actions[start:stop], steps.rewards[start:stop]
+            yield imported(rows | unusable, *taken, terminated=ended and not timed_out)
 
     return Source(_FORMAT, episodes())
+
+
+def _checked(file: Arrays, obs: dict[str, Any], actions: Array) -> _Steps:
+    count, after_name = len(actions), file.find(*(f"next_{name}" for name in _OBSERVATIONS))
+    after = file.observations(after_name) if after_name else {}
+    if after and obs.keys() - after.keys():
+        raise InputError(f"{file.path}: {after_name} lacks {min(obs.keys() - after.keys())}")
+    after = {key: after[key] for key in obs if after}
+    reward = file.find(*_REWARDS)
+    flags = {name: file.read(name) for kind in (TERMINALS, TIMEOUTS, _DONES) if (name := file.find(*kind))}
+    columns = flags | ({reward: file.read(reward)} if reward else {})
+    if actions.ndim > 2 and not any(values.size == count for values in columns.values()):
+        raise InputError(
+            f"{file.path} has actions of shape {actions.shape}, whose first axis may be episodes or steps: "
+            "load it in Python, and write its episodes with pipeline.save_demos"
+        )
+    one_episode = not after and not any(flag[:-1].any() for flag in flags.values())
+    if one_episode and all(len(values) == count + 1 for values in obs.values()):
+        obs, after = ({key: values[rows] for key, values in obs.items()} for rows in (np.s_[:-1], np.s_[1:]))
+    named = [("observations", values) for values in (*obs.values(), *after.values())]
+    for name, values in (*named, ("actions", actions), *columns.items()):
+        if len(values) != count:
+            raise InputError(f"{file.path} is ragged: it has {count} actions and {len(values)} {name}")
+        if values.dtype.kind not in "biuf" or (values.dtype.kind == "f" and not np.isfinite(values).all()):
+            raise InputError(f"{file.path} has values in {name} that are not finite numbers")
+    rewards = columns[reward].reshape(count) if reward else np.zeros(count)
+    return _Steps(
+        obs, after, actions, rewards, {name: flag.reshape(count) != 0 for name, flag in flags.items()}
+    )
+
+
+def _spans(steps: _Steps, note: Callable[[str], None]) -> list[tuple[int, int, bool]]:
+    """Each episode's first row, the row after its last, and whether its final observation is known."""
+    count, states = len(steps.actions), _numbers(steps.obs)
+    breaks: Any = np.zeros(count - 1, bool)
+    if steps.after:
+        breaks = ~np.isclose(_numbers(steps.after)[:-1], states[1:]).all(1)
+    inner = {name: flag[:-1] for name, flag in steps.flags.items()}
+    ends = episode_ends(states, steps.actions.reshape(count, -1), inner, breaks, note)
+    stops = [*(np.flatnonzero(ends) + 1).tolist(), count]
+    # Many files copy it from the next row, even across a reset. A few discrete states agree by chance.
+    copied = {stop for stop in stops if not steps.after or _repeats_next_row(steps.obs, steps.after, stop)}
+    unseen = copied if (states % 1).any() or 2 * len(copied) > len(stops) else set()
+    return [(start, stop, stop not in unseen) for start, stop in pairwise([0, *stops])]
 
 
 def _numbers(obs: dict[str, Any]) -> Array:
