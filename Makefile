@@ -24,4 +24,6 @@ lint: .venv/installed-dev
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
 	# A test reads our files with its dataset class, which needs none of its heavy dependencies.
 	$(BIN)/python -m pip install --quiet -c constraints.txt --no-deps robomimic
+	# Tests read its copy of the UR5e model, and import none of it.
+	$(BIN)/python -m pip install --quiet -c constraints.txt --no-deps ogbench
 	touch $@

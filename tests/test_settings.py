@@ -145,7 +145,7 @@ def test_a_moved_file_can_be_named_for_resume(outcome, tmp_path):
     assert "seed= differs" in outcome(f"resume=run demos=new.hdf5 {EXPERIMENT}", "seed: 6")
 
 
-@pytest.mark.parametrize("key", ["_target_", "network", "factory"])
+@pytest.mark.parametrize("key", ["_target_", "network", "factory", "success", "python"])
 def test_a_stored_run_cannot_name_code(key, outcome):
     stored = yaml.safe_dump({"stage": {"_target_": "pipeline.stages.rl.run", "learner": {key: "os:abort"}}})
     assert "custom code, os:abort" in outcome("resume=run", stored, "run/config.yaml")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pipeline.common.settings import UserPath, checked
 
-_PATH_SETTINGS = ("demos", "policy", "source", "out", "resume", "to", "join", "reward.path")
+_PATH_SETTINGS = ("demos", "policy", "source", "out", "resume", "to", "join", "reward.path", "task.file")
 _QUOTED = r"""\s*'(?:\\.|[^'])*'|\s*"(?:\\.|[^"])*\""""
 
 

@@ -13,7 +13,8 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import UserPath, checked
 from pipeline.data.files import damage_named
 
-_CODE_KEYS = "_target_", "network", "factory"
+# Settings whose value is imported or run.
+_CODE_KEYS = "_target_", "network", "factory", "success", "python"
 # The checkpoint holds a digest of these files' contents, so they may be anywhere.
 _MOVABLE = "demos", "policy", "reward.path"
 
@@ -66,7 +67,7 @@ def _require_trusted_code(stored: Mapping[str, Any], current: Mapping[str, Any])
 
 def _code_named(node: Any) -> Iterator[str]:
     for name, value in node.items() if isinstance(node, Mapping) else ():
-        if (name in _CODE_KEYS and value is not None) or (name == "id" and ":" in str(value)):
+        if (name in _CODE_KEYS and isinstance(value, str)) or (name == "id" and ":" in str(value)):
             yield str(value)
         yield from _code_named(value)
 
