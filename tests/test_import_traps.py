@@ -1,6 +1,7 @@
 """The ways in which another tool's file could be misread without a word."""
 
 import json
+from pathlib import Path
 
 import foreign_files
 import h5py
@@ -11,6 +12,7 @@ from foreign_files import encoded, shades, walks
 from pipeline.common.errors import InputError
 from pipeline.data.conversion import Conversion
 from pipeline.data.formats import read_source
+from pipeline.data.hdf5 import read_demos
 
 TOP = "videos/observation.images.top/chunk-000/file-000.mp4"
 
@@ -119,6 +121,21 @@ def test_episodes_are_not_joined_across_a_reset_whose_flag_is_lost_or_misplaced(
     foreign_files.d4rl(tmp_path / "flat", drifting(), terminals=np.isin(np.arange(200), rows))
     episodes, notes = read(tmp_path / "flat")
     assert list(map(len, episodes)) == [40] * 5 and "jump" in notes
+
+
+@pytest.mark.parametrize("task", ["plate", "pour", "fetch_push"])
+def test_flags_are_mended_among_a_real_tasks_contacts(task, tmp_path):
+    demos = read_demos(Path(__file__).parents[1] / f"demos/{task}.hdf5")
+    obs = np.concatenate([demos.record.spaces.flatten(each.obs)[:-1] for each in demos.episodes])
+    actions, lengths = (
+        np.concatenate([each.actions for each in demos.episodes]),
+        list(map(len, demos.episodes)),
+    )
+    ends = np.cumsum(lengths) - 1
+    for rows in (ends, ends + 1, np.delete(ends, [2, 11])):
+        np.savez(tmp_path / "flat.npz", obs=obs, actions=actions, dones=np.isin(np.arange(len(obs)), rows))
+        episodes, notes = read(tmp_path / "flat.npz")
+        assert list(map(len, episodes)) == lengths and ("jumps" in notes) == (rows is not ends)
 
 
 def test_a_next_observation_that_is_the_next_episodes_first_is_no_final_one(tmp_path):

@@ -8,3 +8,4 @@ keep: ${keep}
 drop: ${drop}
 max_demos: ${max_demos}
 obs_keys: ${obs_keys}
+network: ${cloning.network}

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import NonNegativeInt
+from pydantic import ImportString, NonNegativeInt
 
 from pipeline.common.console import console
 from pipeline.common.errors import InputError
@@ -32,6 +32,7 @@ def run(
     drop: NonNegativeInt | list[NonNegativeInt],
     max_demos: EpisodeCount | None,
     obs_keys: list[str] | None,
+    network: ImportString[Any] | None,
 ) -> None:
     as_minari = not policy and not (to and to.suffix.lower() in (".hdf5", ".h5", ".onnx"))
     if to and as_minari:
@@ -43,10 +44,10 @@ def run(
         for name, given in (for_demos | {"max_demos": max_demos, "obs_keys": obs_keys}).items():
             if given:
                 raise InputError(f"stage=export takes {name}= or policy=, not both")
-        _export_policy(folder, policy, to or folder.path / "policy.onnx")
+        _export_policy(folder, policy, to or folder.path / "policy.onnx", network)
         return
-    if to and to.suffix.lower() == ".onnx":
-        raise InputError("an ONNX file holds a policy: add policy=")
+    if network or (to and to.suffix.lower() == ".onnx"):
+        raise InputError("an ONNX file and cloning.network= are for a policy: add policy=")
     paths = [demos_to_read(demos, task.resolve()), *(join if isinstance(join, list) else [join])]
     files = [load_demos(path, task, obs_keys) for path in paths]
     record = files[0].record
@@ -86,11 +87,11 @@ def run(
         console.print(f"Dropped episode {number}: {len(found[number])} steps, {found[number].label}")
 
 
-def _export_policy(folder: RunFolder, policy: Path, to: Path) -> None:
+def _export_policy(folder: RunFolder, policy: Path, to: Path, network: Any) -> None:
     from pipeline.nets.onnx_export import input_name, write_onnx  # Only a policy waits for torch to load.
     from pipeline.training.checkpoints import read_policy
 
-    net, record = read_policy(policy)
+    net, record = read_policy(policy, network)
     import_extra("onnxscript", "onnx", "ONNX")
     folder.open()
 
