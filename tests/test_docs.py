@@ -25,6 +25,7 @@ PAGES = {
     path.name: path.read_text(encoding="utf-8")
     for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 }
+OWN_TESTS = ("extending.md",)  # In test_extending.py, as its blocks make up one module.
 SMALL = {
     "steps": 210,
     "episodes": 1,
@@ -80,7 +81,9 @@ def shrunk(words):
     ]
 
 
-@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if "python -m pipeline" in page])
+@pytest.mark.parametrize(
+    "name", [name for name, page in PAGES.items() if "python -m pipeline" in page and name not in OWN_TESTS]
+)
 def test_a_pages_commands_run(name, workshop, tmp_path, monkeypatch):
     shutil.copytree(workshop, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)

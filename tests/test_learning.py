@@ -103,7 +103,7 @@ def test_an_actor_critic_finds_the_known_action_and_value(kind, default_settings
         *kind,
     )
     encoder = Encoder(1)
-    learner = settings.build(Actor(encoder, 32, 1))
+    learner = settings.build(Actor(encoder, Architecture(32), 1))
     for update in range(1000):
         obs, action, next_obs = torch.rand(3, 128, 1) * 2 - 1
         reward = 1 - (action - obs / 2).square()[:, 0]

@@ -1,5 +1,6 @@
 """Training and evaluation from Python."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -10,13 +11,16 @@ import hydra
 import numpy as np
 import pytest
 import torch
-from conftest import result
+from conftest import TESTS, result
 from toy_envs import Reach, write_toy_demos
 
 import pipeline
+from pipeline.cli.main import main
 from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.task import Task
+from pipeline.stages import bc
+from pipeline.training.results import Trained
 
 QUICK = {
     "steps": 300,
@@ -140,6 +144,30 @@ def test_a_bad_setting_is_named(settings, message, demos, tmp_path):
     with pytest.raises(InputError, match=message):
         pipeline.train_bc("Reach-v0", demos, out=tmp_path / "run", **settings)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_docs_run_at_a_small_size(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    small = {"steps": 130, "cloning.updates": 2, "reward.updates": 1, "reward.distillation.updates": 1}
+    monkeypatch.setattr(pipeline, "train_irl", partial(pipeline.train_irl, **small))
+    monkeypatch.setattr(pipeline, "train_rl", partial(pipeline.train_rl, steps=70))
+    page, names = (TESTS.parent / "docs/python.md").read_text(encoding="utf-8"), {}
+    exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.S | re.M)).replace("=50", "=1"), names)
+    assert same(names["trained"].policy, pipeline.load_policy("policy.pt"))
+    assert names["tuned"].record.task.variant
+
+
+def test_a_folder_that_a_call_began_resumes_from_the_command_line(demos, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trained, "save", interrupt)
+        pipeline.train_bc("Reach-v0", demos, cloning={"updates": 2}, out=tmp_path)
+    monkeypatch.setattr(bc, "report_on", lambda *_: None)
+    monkeypatch.setattr(sys, "argv", ["pipeline", f"resume={tmp_path}"])
+    main()
+    assert result(tmp_path)["episodes"] == 200
 
 
 def test_importing_the_package_loads_no_library():

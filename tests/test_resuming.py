@@ -1,6 +1,8 @@
 """Stopped runs go on exactly, and nothing broken is learned from."""
 
 import csv
+import errno
+import io
 import os
 import random
 import shlex
@@ -8,6 +10,8 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -16,14 +20,17 @@ import torch
 from conftest import TESTS, compose, result
 from toy_envs import write_toy_demos
 
+import pipeline
 from pipeline.common.errors import InputError
 from pipeline.common.settings import build
+from pipeline.common.signals import handling
+from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import Task
 from pipeline.envs.rollout import Rollout
 from pipeline.envs.task import make
 from pipeline.learners.classic.policy_gradient import PolicyGradient
-from pipeline.reports import training_run
+from pipeline.reports import report, training_run
 from pipeline.training.checkpointer import Checkpointer
 from pipeline.training.replay import Replay
 from pipeline.training.warm_up import RandomPolicy
@@ -198,9 +205,6 @@ def test_observations_that_turn_nan_are_counted_and_not_learned_from(learner, ru
 
 
 def test_ctrl_c_after_training_keeps_the_training(tmp_path, monkeypatch, capsys):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
     stage = compose([*CART.split(), "learner=a2c", "steps=2000", "episodes=1", "report.enabled=false"])[
         "stage"
     ]
@@ -211,3 +215,89 @@ def test_ctrl_c_after_training_keeps_the_training(tmp_path, monkeypatch, capsys)
     monkeypatch.setattr(PolicyGradient, "update", interrupt)
     build(stage, folder=RunFolder(tmp_path, "", resuming=True))
     assert result(tmp_path)["env_steps"] == 2000
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+def cart_stage(*overrides):
+    return compose([*CART.split(), "learner=a2c", "steps=1000", "episodes=1", *overrides])["stage"]
+
+
+def test_after_ctrl_c_during_the_report_resuming_writes_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "write_report", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        build(cart_stage(), folder=RunFolder(tmp_path, ""))
+    first, reported = result(tmp_path), []
+    monkeypatch.setattr(report, "write_report", lambda folder, findings: reported.extend(folder.metrics))
+    monkeypatch.setattr(PolicyGradient, "update", interrupt)
+    build(cart_stage(), folder=(folder := RunFolder(tmp_path, "", resuming=True)))
+    assert folder.finished and result(tmp_path)["mean_return"] == first["mean_return"]
+    assert reported[-1]["env_steps"] == first["env_steps"]
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGUSR2"), reason="Windows has no such signal")
+def test_preemption_saves_before_the_launchers_handler_runs(tmp_path, monkeypatch):
+    update, found = PolicyGradient.update, []
+    monkeypatch.setattr(
+        PolicyGradient, "update", lambda *given: signal.raise_signal(signal.SIGUSR2) or update(*given)
+    )
+    with (
+        handling(lambda _: found.append((tmp_path / "checkpoint.pt").exists()), signal.SIGUSR2),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        build(cart_stage(), folder=RunFolder(tmp_path, ""))
+    assert found == [True]
+
+
+@pytest.mark.parametrize("full_for", ["checkpoint.pt", "policy.pt"])
+def test_a_full_disk_ends_a_run_only_at_its_result(full_for, tmp_path, monkeypatch, capsys):
+    class Full(io.FileIO):
+        def write(self, content):
+            if self.tell() > 1000:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(content)
+
+    real_open, folder = Path.open, RunFolder(tmp_path, "")
+
+    def open_on_a_full_disk(path, mode="r", *others, **options):
+        return (
+            Full(path, mode)
+            if full_for in path.name and mode == "wb"
+            else real_open(path, mode, *others, **options)
+        )
+
+    monkeypatch.setattr(Path, "open", open_on_a_full_disk)
+    folder.checkpoint_seconds, message = 0, f"{full_for} could not be saved: No space left on device"
+    if full_for == "checkpoint.pt":
+        build(cart_stage("report.enabled=false"), folder=folder)
+        assert folder.finished and message in capsys.readouterr().out
+    else:
+        with pytest.raises(OSError, match=message):
+            build(cart_stage("report.enabled=false"), folder=folder)
+        assert {path.name for path in tmp_path.iterdir()} == {"config.yaml", "metrics.csv", "checkpoint.pt"}
+
+
+def test_demos_whose_observations_have_changed_are_refused(tmp_path, monkeypatch):
+    write_toy_demos(path := tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
+    stage = compose(["stage=bc", f"demos='{path}'", "cloning.updates=2"])["stage"]
+    monkeypatch.setattr(training_run, "evaluate", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        build(stage, folder=RunFolder(tmp_path / "run", ""))
+    file = read_demos(path)
+    write_demos(
+        path, file.record, [replace(each, obs={"state": each.obs["state"] + 1}) for each in file.episodes]
+    )
+    with pytest.raises(InputError, match="have changed since"):
+        build(stage, folder=RunFolder(tmp_path / "run", "", resuming=True))
+
+
+def test_one_step_episodes_with_no_final_observation_are_cloned_and_teach_no_reward(tmp_path):
+    obs = np.random.default_rng(0).uniform(-1, 1, (12, 1, 1))
+    pipeline.save_demos(path := tmp_path / "demos.hdf5", obs, 2 - obs)
+    with pytest.raises(InputError, match="never shows what an action led to"):
+        pipeline.train_irl("Reach-v0", path, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+    clone = pipeline.train_bc("Reach-v0", path, cloning={"updates": 150}).policy
+    assert clone(obs[:, 0]) == pytest.approx(2 - obs[:, 0], abs=0.15)

@@ -5,4 +5,5 @@ demos: ${demos}
 episodes: ${episodes}
 seed: ${seed}
 policy: ${policy}
+network: ${cloning.network}
 viewer: ${viewer}

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 import yaml
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pipeline.common.config import CONF, compose
@@ -43,20 +43,21 @@ class Call(Generic[Result]):
         config = compose(
             [f"stage={stage}", "out=null", *(f"{group}={name}" for group, name in choices.items())]
         )
-        with open_dict(config):
-            for name in set(config.stage) - set(inspect.signature(function).parameters) - {"_target_"}:
-                del config.stage[name]
         _require_known(config, list(values))
         try:
             for name, value in values.items():
                 OmegaConf.update(config, name, self._plain(name, value), merge=False, force_add=True)
-            resolved: Any = OmegaConf.to_container(config, resolve=True)
+            self._values: Any = OmegaConf.to_container(config, resolve=True)
         except OmegaConfBaseException as error:
             raise InputError(str(error).splitlines()[0]) from error
-        self._values: dict[str, Any] = resolved
+
+        # A stage also evaluates and reports, and has settings for that which the function does not take.
+        parameters = inspect.signature(function).parameters
         written: Any = OmegaConf.to_container(config)
+        written["stage"] = {name: value for name, value in written["stage"].items() if name in parameters}
+        self._arguments = {name: self._values["stage"][name] for name in written["stage"]}
         for name, _ in _flattened(settings):
-            if not is_used(name.removesuffix(".name"), written, self._values):
+            if not is_used(name.removesuffix(".name"), written, {**self._values, "stage": self._arguments}):
                 raise InputError(f"{function.__name__} does not use the setting {name}")
 
     @property
@@ -65,7 +66,7 @@ class Call(Generic[Result]):
         return re.sub(r"(?m)^( +id: .*)#\d+", r"\1", yaml.safe_dump(self._values, allow_unicode=True))
 
     def __call__(self, **given: Any) -> Result:
-        node = self._with_objects(self._values["stage"]) | {"_target_": name_of(self._function)}
+        node = self._with_objects(self._arguments) | {"_target_": name_of(self._function)}
         result: Result = build(node, **given)
         return result
 

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
+
+from pydantic import ImportString
 
 from pipeline.common.console import console, progress_bar
 from pipeline.common.errors import InputError
@@ -36,6 +39,7 @@ def run(
     episodes: EpisodeCount | None,
     seed: Seed,
     policy: UserPath | None,
+    network: ImportString[Any] | None,
     viewer: Viewer,
 ) -> None:
     if viewer.kind in ("native", "browser") and not isinstance(demonstrator, Device):
@@ -49,7 +53,7 @@ def run(
     else:
         from pipeline.training.inputs import load_saved  # Only a policy waits for torch to load.
 
-        saved = load_saved(task, policy)
+        saved = load_saved(task, policy, network=network)
         probe, trained = make(saved.probe.record.task, 1), saved.policy
     path, wanted = demos_to_write(demos, probe.record.task), episodes or DEFAULT_EPISODES
     if isinstance(demonstrator, Device):

@@ -9,8 +9,9 @@ from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.envs.task import TaskEnvs
 from pipeline.nets.frozen import FrozenReward
+from pipeline.nets.mlp import Network
 from pipeline.reports.summary import conclude
-from pipeline.training.checkpoints import read_reward
+from pipeline.training.checkpoints import CustomNetworkError, file_of, read_reward
 from pipeline.training.evaluation import summarise
 from pipeline.training.inputs import load_saved
 from pipeline.viewer.launch import Viewer
@@ -22,13 +23,14 @@ def run(
     folder: RunFolder,
     task: TaskChoice,
     policy: UserPath,
+    network: Network | None,
     viewer: Viewer,
     episodes: EpisodeCount | None,
     seed: Seed,
 ) -> None:
-    saved = load_saved(task, policy)
+    saved = load_saved(task, policy, network=network)
     envs, trained = saved.probe, saved.policy
-    reward = _load_reward(envs, policy.with_name("reward.pt"))
+    reward = _load_reward(envs, file_of(policy, "policy").with_name("reward.pt"))
     watching = Watching(envs, Scene(envs), trained, reward, episode_seeds(Purpose.EVALUATE, seed)[:episodes])
     viewer = viewer.checked()
     folder.open()
@@ -44,6 +46,10 @@ def run(
 def _load_reward(envs: TaskEnvs, path: Path) -> FrozenReward | None:
     if not path.exists():
         return None
-    net, stored = read_reward(path)
+    try:
+        net, stored = read_reward(path)
+    except CustomNetworkError:
+        console.print(f"Note: {path} holds a custom network, so the reward is not shown")
+        return None
     envs.record.require_match(stored, path)
     return FrozenReward(net, stored.spaces)

@@ -28,6 +28,10 @@ from pipeline.training.migration import migrated
 FORMAT_VERSION = 3
 
 
+class CustomNetworkError(InputError):
+    """A file needs a module of the user's, which they have not named."""
+
+
 @dataclass(frozen=True)
 class _SavedArchitecture:
     hidden: Width
@@ -133,7 +137,7 @@ def _read(path: Path, kind: str, network: Network | None) -> tuple[ObsNet, TaskR
         custom = design.architecture and design.architecture.network
         if custom and not network:
             setting = "cloning.network" if kind == "policy" else "reward.network"
-            raise InputError(
+            raise CustomNetworkError(
                 f"{path} holds a custom network, {custom!r}: if you trust it, name it with "
                 f"{setting}=<module:Class>, or in Python with load_{kind}(path, network=<Class>)"
             )

@@ -95,7 +95,11 @@ def _opened(
 ) -> tuple[Net | None, TaskRecord | None]:
     if source is None:
         return None, None
-    return read(source) if isinstance(source, Path) else (copy.deepcopy(source.net), source.record)
+    if isinstance(source, Path):
+        return read(source)
+    net = copy.deepcopy(source.net).train()  # As one from a file is.
+    net.encoder.eval()
+    return net, source.record
 
 
 def prepare_torch(device: Device, seed: int) -> str:

@@ -77,7 +77,7 @@ class Dqn(OffPolicyLearner):
     actor: QNet
 
     def __init__(self, net: QNet, settings: DqnSettings, teacher: PolicyNet | None) -> None:
-        super().__init__(net.train())
+        super().__init__(net)
         self._settings, self._target, self._teacher = settings, copy.deepcopy(net), teacher
         trained = nn.ModuleList([net.convolutions, net.net, net.last])  # Not a vision encoder.
         self._optimiser = adamw(trained.parameters(), settings.lr)
