@@ -12,7 +12,7 @@ from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.task import Task
 from pipeline.data.trajectory import Trajectory
-from pipeline.envs.earnings import Earning, Earnings, Term
+from pipeline.envs.extrinsic import ExtrinsicReward, Term, WithExtrinsicReward
 from pipeline.envs.rollout import play
 from pipeline.envs.task import make
 from pipeline.learners.returns import advantages, n_step_fold
@@ -149,9 +149,9 @@ def test_the_extrinsic_reward_ends_with_the_episode():
 def test_a_shaping_term_by_hand(pays, expected):
     """The place goes from 0.5 to 0.3. The weight is 2 and the discount a half."""
     envs = make(Task("gym", "Reach-v0", kwargs={"start": 0.5}), 1).vector
-    shaped = Earning(envs, Earnings({"term": Term(of="state", weight=2, pays=pays)}), 0.5)
+    shaped = WithExtrinsicReward(envs, ExtrinsicReward({"term": Term(of="state", weight=2, pays=pays)}), 0.5)
     shaped.reset(seed=0)
-    assert shaped.step(np.zeros((1, 1)))[4]["earned"] == pytest.approx([expected])
+    assert shaped.step(np.zeros((1, 1)))[4]["extrinsic"] == pytest.approx([expected])
 
 
 def test_curiosity_prefers_an_unvisited_cell_to_a_screen_of_noise(default_settings):

@@ -91,8 +91,8 @@ class Rollout:
         obs, rewards, self._terminated, truncated, self._info = self._envs.vector.step(shaped)
         self._note("actions", actions.reshape(len(actions), -1))
         self._note("rewards", rewards)
-        if "earned" in self._info:
-            self._note("earned", self._info["earned"])
+        if "extrinsic" in self._info:
+            self._note("extrinsic", self._info["extrinsic"])
         self.elapsed += 1
         self._see(obs)
         self._blew_up = ~np.isfinite(rewards) | self._info.get("blew_up", False)
@@ -103,8 +103,8 @@ class Rollout:
         return ended
 
     def last_step(self) -> tuple[Array, Array, Array]:
-        """For each row: what it earned, whether it terminated, and whether the simulation blew up."""
-        return self._info.get("earned", np.zeros(len(self._rows))), self._terminated, self._blew_up
+        """For each row: its extrinsic reward, whether it terminated, and whether the simulation blew up."""
+        return self._info.get("extrinsic", np.zeros(len(self._rows))), self._terminated, self._blew_up
 
     def state_dict(self) -> dict[str, Any]:
         """The seeds and actions of the episodes under way, from which `load_state_dict` plays them again."""
@@ -154,7 +154,7 @@ class Rollout:
             states=self._tracks["states"][row, :length].copy() if self._simulation else None,
             outcome=outcome,
             measures={name: float(values[row]) for name, values in measures.items()},
-            extrinsic=self._tracks["earned"][row, :length].copy() if "earned" in self._tracks else None,
+            extrinsic=self._tracks["extrinsic"][row, :length].copy() if "extrinsic" in self._tracks else None,
         )
 
     def _see(self, obs: Any) -> None:

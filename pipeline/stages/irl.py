@@ -3,7 +3,7 @@
 from pipeline.common.settings import EpisodeCount, Seed, StepCount, UserPath
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
-from pipeline.envs.earnings import Term
+from pipeline.envs.extrinsic import Term
 from pipeline.envs.scripted import Scripted
 from pipeline.learners.base import LearnerSettings
 from pipeline.learners.bc import CloningSettings

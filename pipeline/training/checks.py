@@ -3,7 +3,7 @@
 from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import TaskRecord
-from pipeline.envs.earnings import Earning, Earnings
+from pipeline.envs.extrinsic import ExtrinsicReward, WithExtrinsicReward
 from pipeline.envs.task import TaskEnvs
 from pipeline.learners.base import LearnerSettings
 from pipeline.learners.classic.dqn import DqnSettings
@@ -55,9 +55,9 @@ def require_an_episode(steps: int, probe: TaskEnvs) -> None:
         raise InputError(f"steps={steps} leaves nothing to learn from: one episode takes {probe.horizon}")
 
 
-def require_terms_readable(probe: TaskEnvs, extrinsic: Earnings) -> None:
+def require_terms_readable(probe: TaskEnvs, extrinsic: ExtrinsicReward) -> None:
     if extrinsic.terms:
-        envs = Earning(probe.vector, extrinsic, 0)
+        envs = WithExtrinsicReward(probe.vector, extrinsic, 0)
         actions = RandomPolicy(probe.record.spaces, 0).act(probe.starts([0]))
         envs.reset(seed=0)
         envs.step(actions.reshape(envs.action_space.shape or ()))

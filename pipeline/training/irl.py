@@ -5,7 +5,7 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import EpisodeCount, Seed, StepCount
 from pipeline.data.task import TaskChoice
 from pipeline.data.trajectory import replayable
-from pipeline.envs.earnings import VERDICTS, Earnings, Term
+from pipeline.envs.extrinsic import VERDICTS, ExtrinsicReward, Term
 from pipeline.learners.base import NO_DENSITY, LearnerSettings, NeuralSettings
 from pipeline.learners.bc import CloningSettings
 from pipeline.nets.models import PolicyNet
@@ -43,7 +43,7 @@ def train_irl(
     reward = _checked_reward(reward, learner, training, terms)
     saved = load_saved(task, policy, network=cloning.network) if policy else None
     recorded, given = open_demos(task, saved, demos, max_demos, obs_keys), saved.actor if saved else None
-    torch_device, extrinsic = prepare_torch(device, seed), Earnings(terms)
+    torch_device, extrinsic = prepare_torch(device, seed), ExtrinsicReward(terms)
     require_fit(learner, recorded.probe.record, given, torch_device, "irl")
     assert isinstance(learner, NeuralSettings)
     _require_learnable(recorded, given, reward, cloning)

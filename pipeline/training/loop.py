@@ -13,7 +13,7 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import Share, StepCount, Width
 from pipeline.data.episode import Episode
 from pipeline.data.trajectory import Trajectory
-from pipeline.envs.earnings import Earning, Earnings
+from pipeline.envs.extrinsic import ExtrinsicReward, WithExtrinsicReward
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.learners.policies import Exploration
 from pipeline.nets.models import PolicyNet
@@ -49,7 +49,7 @@ class TrainingConfig:
     steps: int
     """The budget of environment steps."""
     seed: int
-    extrinsic: Earnings = field(default_factory=Earnings)
+    extrinsic: ExtrinsicReward = field(default_factory=ExtrinsicReward)
     demos: list[Trajectory] = field(default_factory=list)
     spec: TaskSpec | None = None
     spent: int = 0
@@ -67,7 +67,7 @@ class TrainingConfig:
         envs = replace(make(self.probe.record.task, count), record=self.probe.record)
         if not self.extrinsic:
             return envs
-        return replace(envs, vector=Earning(envs.vector, self.extrinsic, self.settings.discount))
+        return replace(envs, vector=WithExtrinsicReward(envs.vector, self.extrinsic, self.settings.discount))
 
 
 class Loop(Job):

@@ -9,7 +9,7 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import EpisodeCount, Seed, StepCount
 from pipeline.data.task import TaskChoice
 from pipeline.data.trajectory import Trajectory, replayable
-from pipeline.envs.earnings import Earnings, Term
+from pipeline.envs.extrinsic import ExtrinsicReward, Term
 from pipeline.learners.base import LearnerSettings, NeuralSettings
 from pipeline.learners.classic.tabular import TabularSettings
 from pipeline.nets.encoder import Encoder
@@ -94,11 +94,11 @@ def train_rl(
     )
 
 
-def _extrinsic(reward: RewardChoice, terms: dict[str, Term]) -> Earnings:
+def _extrinsic(reward: RewardChoice, terms: dict[str, Term]) -> ExtrinsicReward:
     if isinstance(reward, TaskRewardChoice):
-        return Earnings(terms, reward.scale, reward.clip)
+        return ExtrinsicReward(terms, reward.scale, reward.clip)
     if reward.saved:
-        return Earnings(terms)
+        return ExtrinsicReward(terms)
     raise InputError("stage=rl takes reward=task, or reward=frozen reward.path=: stage=irl learns the others")
 
 
@@ -128,7 +128,7 @@ def _start(
     return net, config
 
 
-def _with_task_rewards(demos: Demos, extrinsic: Earnings, encoder: Encoder) -> list[Trajectory]:
+def _with_task_rewards(demos: Demos, extrinsic: ExtrinsicReward, encoder: Encoder) -> list[Trajectory]:
     """As recorded, since preprocessing would part steps from their rewards."""
     if not any(episode.rewards.any() for episode in demos.episodes):
         console.print(f"{demos.path} holds no rewards, so its steps stay out of replay")

@@ -1,4 +1,4 @@
-"""What a step is paid in training beside any learned reward: the task's own reward, and shaping terms."""
+"""The extrinsic reward, which adds to any learned one in training: the task's own, and shaping terms."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -45,7 +45,7 @@ class Term(BaseModel):
             )
         return np.array(numbers if self.index is None else numbers[:, [self.index]], float)
 
-    def pay(self, before: Array, after: Array, onward: Array) -> Array:
+    def reward(self, before: Array, after: Array, onward: Array) -> Array:
         """`onward` is the discount, or 0 at termination, where a potential must vanish to be harmless."""
         if self.pays == "movement":
             return np.asarray(self.weight * np.linalg.norm(after - before, axis=1))
@@ -58,7 +58,7 @@ class Term(BaseModel):
 
 
 @dataclass(frozen=True)
-class Earnings:
+class ExtrinsicReward:
     terms: dict[str, Term] = field(default_factory=dict)
     task_scale: float = 0.0
     task_clip: float | None = None
@@ -69,25 +69,25 @@ class Earnings:
     def from_task(self, rewards: Array) -> Array:
         if not self.task_scale:
             return np.zeros(len(rewards))
-        earned: Array = self.task_scale * (
+        extrinsic: Array = self.task_scale * (
             rewards.clip(-self.task_clip, self.task_clip) if self.task_clip else rewards
         )
-        return earned
+        return extrinsic
 
 
-class Earning(VectorWrapper[Any, Any, Any]):
-    """Adds `info["earned"]`, and leaves the reward as it is for reports."""
+class WithExtrinsicReward(VectorWrapper[Any, Any, Any]):
+    """Adds `info["extrinsic"]`, and leaves the reward as it is for reports."""
 
-    def __init__(self, envs: VectorEnv[Any, Any, Any], earnings: Earnings, discount: float) -> None:
+    def __init__(self, envs: VectorEnv[Any, Any, Any], extrinsic: ExtrinsicReward, discount: float) -> None:
         super().__init__(envs)
-        self._earnings, self._discount = earnings, discount
+        self._extrinsic, self._discount = extrinsic, discount
         self._before: dict[str, Array] = {}
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         fresh = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
         obs, info = self.env.reset(seed=seed, options=options)
         readings = info | named_parts(obs)
-        for name, term in self._earnings.terms.items():
+        for name, term in self._extrinsic.terms.items():
             # Many environments report some things only after a step.
             now = term.read(readings) if term.pays != "level" else np.zeros((self.num_envs, 1))
             self._before[name] = np.where(fresh[:, None], now, self._before.get(name, now))
@@ -95,9 +95,9 @@ class Earning(VectorWrapper[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         obs, rewards, terminated, truncated, info = self.env.step(actions)
-        earned = self._earnings.from_task(rewards)
-        for name, term in self._earnings.terms.items():
+        extrinsic = self._extrinsic.from_task(rewards)
+        for name, term in self._extrinsic.terms.items():
             after = term.read(info | named_parts(obs))
-            earned = earned + term.pay(self._before[name], after, self._discount * ~terminated)
+            extrinsic = extrinsic + term.reward(self._before[name], after, self._discount * ~terminated)
             self._before[name] = after
-        return obs, rewards, terminated, truncated, info | {"earned": earned}
+        return obs, rewards, terminated, truncated, info | {"extrinsic": extrinsic}
