@@ -19,6 +19,7 @@ defaults:
 
 demos: null # A demo file. Unset: the task's shipped file, or a new one for record and import.
 policy: null # A policy.pt: what eval and view run, or what record, bc and irl start from.
+spec: null # An edited task_spec.yaml, which overrules what bc and irl would take from the demos.
 source: null # What import reads: a file or a folder.
 obs_keys: null # The observations to take from another tool's file, as in [qpos,images.top]. Unset: all that are safe.
 to: null # What export writes: a .hdf5 file, a .onnx file, or else a Minari folder. Unset: inside the run's folder.
@@ -30,7 +31,7 @@ resume: null # The folder of a training run to continue, with the settings that 
 checkpoint_seconds: 20 # Between a training run's checkpoints. A slow one makes the next wait longer.
 seed: 0
 episodes: null # How many to evaluate (200) or to record (20).
-steps: 60000 # The budget of environment steps. stage=rl has its own default.
+steps: 100000 # The most environment steps. irl stops sooner if nothing is left to gain. stage=rl has its own default.
 max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
 device: cpu # cpu, cuda, or auto for cuda where torch finds it.

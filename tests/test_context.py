@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from pipeline.analysis.context import ContextFeatures
+
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.spaces import Spaces
 from pipeline.data.task import DEFAULT_TASK

@@ -1,4 +1,4 @@
-# A closer fit, for clean demos such as a trained policy's. task=gym starts from this.
+# A closer fit: more updates, at a lower rate.
 defaults: [default, _self_]
 updates: 3000
 lr: 2e-3

@@ -1,4 +1,4 @@
-# Plain regression, for actions that are joint targets and not displacements. task=door starts from this.
+# Plain regression: no lasso, and no drifting errors.
 defaults: [default, _self_]
 feature_penalty: 0
 error_memory: 0

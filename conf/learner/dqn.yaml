@@ -22,6 +22,6 @@ learner:
 training:
   envs: 8
   round_steps: 256
-  batch_size: 128
+  updates_per_step: 0.25
   n_step: 5 # 1 is the first DQN, which takes several times the steps.
   discount: 0.99

@@ -2,4 +2,3 @@
 defaults: [gail, _self_]
 _target_: pipeline.rewards.airl.AirlSettings
 scale: 10 # Nats that the reward spans in the discriminator.
-discount: ${training.discount}

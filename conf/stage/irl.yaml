@@ -2,6 +2,7 @@ _target_: pipeline.stages.irl.run
 task: ${task}
 demos: ${demos}
 max_demos: ${max_demos}
+spec: ${spec}
 policy: ${policy}
 cloning: ${cloning}
 learner: ${learner}

@@ -1,10 +1,6 @@
 # @package _global_
 # Unlatch and open a door with gymnasium-robotics' Adroit hand. Success at any step counts.
-defaults:
-  - auto@task
-  - _self_
-  - override /cloning: plain
-  - override /training: long
+defaults: [auto@task, _self_]
 
 steps: 200000
 task:

@@ -1,4 +1,4 @@
-# For episodes of hundreds of short steps. task=door starts from this.
+# For episodes of hundreds of short steps.
 defaults: [default, _self_]
 round_steps: 2400
 discount: 0.98

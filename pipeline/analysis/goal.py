@@ -1,119 +1,165 @@
-"""The goal model: where the demos end, judged from observations alone."""
+"""The goal test: whether an episode got to where the demos end, judged from observations alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
+from functools import cached_property
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from pipeline.analysis.context import ContextFeatures
-from pipeline.analysis.statistics import MIN_OBS_SCALE, obs_scale
+from pipeline.analysis.features import Relations, with_relations
+from pipeline.analysis.phases import two_groups
 from pipeline.common.arrays import Array
 from pipeline.data.trajectory import Trajectory
 
 _LAST_FRAMES = 3
-_NEARLY_ALL = 0.8  # Of the time limit.
-_LOOKS, _CYCLIC, _SWINGS = 200, 0.5, 8
+_TOLERANCE = 3  # Deviations of the demos' ends.
+_LEAST_TOLERANCE, _NARROW = 0.35, 0.5  # Of a feature's scale.
 _FEWEST_TO_OUTVOTE = 10  # Demos needed before an odd end can be told from an ordinary one.
 _USUAL_SHARE, _ODD = 70, 9  # An end is odd this many times further out than that percentile.
-_TOLERANCE, _CLOSE_TOLERANCE = 6, 2  # Deviations of the demos' ends. A few numbers can be held to less.
-# These are in units of a feature's deviation over whole demos.
-_LEAST_SCALE, _LEAST_TOLERANCE, _NARROW, _FAR = 0.1, 0.35, 0.5, 15
+_NEARLY_ALL = 0.8  # Of the time limit.
+_LOOKS, _CYCLIC, _SWINGS = 200, 0.5, 8
+
+
+class Bound(NamedTuple):
+    feature: int
+    low: float
+    high: float
+
+
+Region = tuple[Bound, ...]
 
 
 @dataclass(frozen=True)
 class GoalModel:
-    mean: Array
-    scale: Array
-    tolerance: Array
-    spread: Array
-    """Each number's deviation over whole episodes."""
-    feature_mask: Array
-    """The numbers that say how the task is going, and not just where its target stands."""
-    deciding: Array
-    """Those of them that say whether the goal is reached."""
-    is_goal: bool
-    """Whether the demos close in on their end, as placing does and walking does not."""
-    terminates: bool
-    """Whether the environment ends the demos."""
+    """A state is at the goal if its features meet all the bounds of any one region."""
 
-    @classmethod
-    def of(
-        cls, demos: list[Trajectory], context: ContextFeatures | None = None, surviving: bool = False
-    ) -> "GoalModel":
-        spread, feature_mask = obs_scale(demos), np.ones(demos[0].obs.shape[1], bool)
-        is_goal = not surviving and _close_in(demos, spread)
-        if context:
-            # Starts count as one more demo, since a single one shows little of how far numbers range.
-            unseen = np.maximum(context.start_spread**2 - spread**2, 0)
-            spread, feature_mask = np.sqrt(spread**2 + unseen / (len(demos) + 1)), ~context.placed
-        ends = np.concatenate([demo.obs[-_LAST_FRAMES:] for demo in demos])
-        few = context.deciding if context else None
-        tolerance = _TOLERANCE if few is None else _CLOSE_TOLERANCE
-        return cls(
-            mean=ends.mean(0),
-            scale=np.maximum(ends.std(0), _LEAST_SCALE * spread),
-            tolerance=np.maximum(tolerance * ends.std(0), _LEAST_TOLERANCE * spread),
-            spread=spread,
-            feature_mask=feature_mask,
-            deciding=feature_mask if few is None else few,
-            is_goal=is_goal or few is not None,
-            terminates=all(demo.terminated for demo in demos),
-        )
+    relations: Relations
+    regions: tuple[Region, ...]
+    hold: Annotated[int, Field(gt=0, le=100_000)] = 1
+    """For how many steps in a row an episode must be there."""
+    terminates: bool = False
+    """Whether the environment ends an episode at the goal. If so, no other step counts."""
+    ongoing: bool = False
+    """Whether the task is to keep going, as in walking. The bounds then apply to an episode's mean."""
 
-    def reached(self, trajectory: Trajectory) -> Array:
-        """For each state, whether there is a goal and every unmasked number is about where demos leave it."""
-        near = (np.abs(trajectory.obs - self.mean) < self.tolerance)[:, self.deciding].all(1)
+    def inside(self, numbers: Array) -> Array:
+        """For each row of observed numbers, whether it lies in a region."""
+        features = with_relations(numbers, self.relations)
+        within = [
+            ((low <= features[:, which]) & (features[:, which] <= high)).all(1)
+            for which, low, high in self._columns
+        ]
+        return np.any(within, 0) if within else np.zeros(len(numbers), bool)
+
+    def reached(self, episode: Trajectory) -> Array:
+        """For each state, whether it is at the goal."""
+        there = self.inside(episode.obs) & (not self.ongoing)
         if self.terminates:  # Or hovering just short of the end would pass for reaching it.
-            near[:-1], near[-1] = False, near[-1] and trajectory.terminated
-        reached: Array = self.is_goal & near
-        return reached
+            there[:-1], there[-1] = False, there[-1] and episode.terminated
+        return there
 
-    def absorbing(self, trajectory: Trajectory) -> Array:
-        """For each step, whether it sets out from the goal, or from far outside all that the demos show."""
-        far = (np.abs(trajectory.obs - self.mean) > _FAR * self.spread)[:, self.feature_mask].any(1)
-        absorbing: Array = (self.reached(trajectory) | far)[:-1]
-        return absorbing
+    def arrival(self, episode: Trajectory) -> int | None:
+        """The first state from which it stays at the goal for `hold` steps, or until it ends."""
+        there = np.r_[self.reached(episode), np.ones(self.hold - 1, bool)]
+        stays = np.lib.stride_tricks.sliding_window_view(there, self.hold).all(1)
+        return int(stays.argmax()) if stays.any() else None
+
+    def passes(self, episode: Trajectory) -> bool:
+        if self.ongoing:
+            return not episode.terminated and bool(self.inside(episode.obs.mean(0, keepdims=True))[0])
+        return self.arrival(episode) is not None
+
+    @cached_property
+    def _columns(self) -> list[tuple[Array, Array, Array]]:
+        tables = [np.array(region, float).reshape(-1, 3).T for region in self.regions]
+        return [(which.astype(int), low, high) for which, low, high in tables]
 
 
-def survive(demos: list[Trajectory], horizon: int) -> bool:
-    """Whether the environment ends these demos against their will, as when a pole falls.
+def end_regions(
+    demos: list[Array], scale: Array, read: Array, groups: Array, trusted: Sequence[bool]
+) -> tuple[tuple[Region, ...], Array]:
+    """Regions around the demos' last features, and the mask of odd demos, which end in none.
 
-    Such ends look alike, as goals do. But they come only as time runs out, or after going round and round.
+    `read` masks the features to bound, and `groups` numbers the demos by the kind of start that they have.
+    A demo that ends far from its like is a region of its own if it is `trusted`, and is otherwise odd:
+    such a failure would widen the goal to take in others.
+    """
+    last = np.array([states[-1, read] / scale[read] for states in demos])
+    clusters, odd = [], np.zeros(len(demos), bool)
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        split = two_groups(last[members], 1 / 3)
+        for alike in [members] if split is None else [members[split], members[~split]]:
+            odd[alike] = _is_odd(last[alike])
+            clusters.append(alike[~odd[alike]])
+    ends = [np.concatenate([demos[each][-_LAST_FRAMES:] for each in cluster]) for cluster in clusters]
+    deviation = np.concatenate([frames - frames.mean(0) for frames in ends]).std(0)
+    tolerance = _tolerance(deviation, scale, len(demos) - int(odd.sum()))
+    centres = [frames.mean(0) for frames in ends]
+    centres += [demos[each][-1] for each in np.flatnonzero(odd & trusted)]
+    return tuple(_region(centre, tolerance, read) for centre in centres), odd & ~np.array(trusted)
+
+
+def mean_region(demos: list[Array], scale: Array, read: Array) -> Region:
+    """Around the demos' mean features, as in apprenticeship learning (Abbeel and Ng, 2004)."""
+    means = np.array([states.mean(0) for states in demos])
+    return _region(means.mean(0), _tolerance(means.std(0), scale, len(demos)), read)
+
+
+def close_in(demos: list[Array], scale: Array) -> bool:
+    """Whether most demos end alike in a good part of the features that move, as placing does."""
+    frames = max(_LAST_FRAMES, min(map(len, demos)) // 10)  # A few frames of a single walk also look alike.
+    ends = np.concatenate([states[-frames:] for states in demos])
+    scatter = np.percentile(np.abs(ends - np.median(ends, 0)), 68, axis=0)
+    moving = np.median([states.std(0) for states in demos], 0) > 0.3 * scale
+    narrowed = moving & (scatter < _NARROW * scale)
+    return bool(narrowed.any() and narrowed.sum() >= moving.sum() / 4)
+
+
+def falls(demos: list[Trajectory], scale: Array, horizon: int) -> bool:
+    """Whether the environment ends these demos against their will, as when a pole or a walker falls.
+
+    Such ends look alike, as goals do. But they come after swinging to and fro, in cycles or for nearly all
+    of the time that there is.
     """
     if not any(demo.terminated for demo in demos):
         return False
-    if np.median([len(demo) for demo in demos]) > _NEARLY_ALL * horizon:
-        return True
-    scale, cyclic = obs_scale(demos), []
+    against_will = []
     for demo in demos:
+        swings = np.median(np.diff(demo.obs > demo.obs.mean(0), axis=0).sum(0))
         # In a cycle, a late state has an early one that is far nearer than most.
         states = demo.obs[np.linspace(0, len(demo), _LOOKS).astype(int)] / scale
         distances = np.linalg.norm(states[_LOOKS * 2 // 3 :, None] - states[: _LOOKS // 2], axis=2)
-        cyclic.append(np.median(distances.min(1)) < _CYCLIC * distances.mean() and _swings(demo) > _SWINGS)
-    return bool(np.mean(cyclic) > 0.25)
+        cyclic = np.median(distances.min(1)) < _CYCLIC * distances.mean()
+        against_will.append(swings > _SWINGS and (cyclic or len(demo) > _NEARLY_ALL * horizon))
+    return bool(np.mean(against_will) > 0.25)
 
 
-def _swings(demo: Trajectory) -> float:
-    """How often a usual observed number crosses its mean."""
-    return float(np.median(np.diff(demo.obs > demo.obs.mean(0), axis=0).sum(0)))
+def _is_odd(ends: Array) -> Array:
+    offsets = np.abs(ends - np.median(ends, 0))
+    bound = np.maximum(_ODD * np.percentile(offsets, _USUAL_SHARE, axis=0), _LEAST_TOLERANCE)
+    odd: Array = (offsets >= bound).any(1)
+    return odd & (len(ends) >= _FEWEST_TO_OUTVOTE and odd.mean() < 0.5)
 
 
-def usual_ends(demos: list[Trajectory]) -> Array:
-    """False for the few that end far from the rest. Such a failure would widen the goal to take in others."""
-    scale = obs_scale(demos)
-    last = np.array([demo.obs[-1] for demo in demos])
-    offsets = np.abs(last - np.median(last, 0))
-    tolerance = np.maximum(_ODD * np.percentile(offsets, _USUAL_SHARE, axis=0), _LEAST_TOLERANCE * scale)
-    is_usual: Array = (offsets < tolerance).all(1)
-    usual = list(compress(demos, is_usual))
-    outvoted = len(demos) >= _FEWEST_TO_OUTVOTE and len(usual) > len(demos) / 2 and _close_in(usual, scale)
-    return is_usual | (not outvoted)
+def _tolerance(deviation: Array, scale: Array, demos: int) -> Array:
+    """A few demos show too little of their deviation, by Student's factor for predicting one more."""
+    factor = np.sqrt((demos + 1) / max(demos - 1, 1))
+    tolerance: Array = np.maximum(_TOLERANCE * factor * deviation, _LEAST_TOLERANCE * scale)
+    return tolerance
 
 
-def _close_in(demos: list[Trajectory], scale: Array) -> bool:
-    """Judged over the last tenth, since a few frames of a single walk also look alike."""
-    frames = max(_LAST_FRAMES, min(map(len, demos)) // 10)
-    closing_spread = np.concatenate([demo.obs[-frames:] for demo in demos]).std(0)
-    varying = scale > MIN_OBS_SCALE
-    narrowed = varying & (closing_spread < _NARROW * scale)
-    return bool(narrowed.any() and narrowed.sum() >= varying.sum() / 4)
+def _region(centre: Array, tolerance: Array, read: Array) -> Region:
+    def rounded(value: float, width: float) -> float:
+        """So that the saved spec is short, and reads back the same."""
+        return round(float(value), 3 - int(np.floor(np.log10(width))))
+
+    return tuple(
+        Bound(
+            number,
+            *(rounded(centre[number] + side * tolerance[number], tolerance[number]) for side in (-1, 1)),
+        )
+        for number in np.flatnonzero(read).tolist()
+    )

@@ -1,49 +1,40 @@
 """Turn demos as people record them into brisk ones, so that nobody has to trim a recording."""
 
 from dataclasses import replace
-from math import ceil
 
 import numpy as np
 
-from pipeline.analysis.statistics import obs_scale, switches
 from pipeline.common.arrays import Array
 from pipeline.data.trajectory import Trajectory
 
-_STILL = 0.05  # A step this much smaller than a brisk one changes nothing.
+_STILL = 0.05  # A step this much smaller than a brisk one may be part of a pause.
+_UNCHANGED = 0.25  # Of each number's scale, over a whole pause.
 _CLOSING_STEPS = 4  # These stay as they are, since they show how to hold the result.
 _LARGEST_MERGED_ACTION = 0.8
 _MOST_COPIES = 4
-_BEFORE_FALL = 0.75  # The share of a demo that is kept.
 
 
-def without_pauses(demos: list[Trajectory]) -> list[Trajectory]:
-    """Cut the steps in which the controls were at rest and nothing moved.
+def without_pauses(demos: list[Trajectory], scale: Array, is_target: Array) -> list[Trajectory]:
+    """Cut the stretches in which the controls were at rest and nothing changed.
 
-    A policy has no clock, so one that imitates a pause never leaves it.
+    A policy has no clock, so one that imitates such a pause never leaves it. A wait for something that can
+    be seen to change, however slowly, stays.
     """
-    scale = obs_scale(demos)
     moves = [np.linalg.norm(np.diff(demo.obs, axis=0) / scale, axis=1) for demo in demos]
     brisk = np.percentile(np.concatenate(moves), 90)
     trimmed = []
     for demo, move in zip(demos, moves, strict=True):
         # Not every control: a gripper's command stays on while the hand waits.
-        at_rest = (demo.actions == 0).mean(1) > 0.5
-        keep = ~(at_rest & (move < _STILL * brisk))
-        keep[-_CLOSING_STEPS:] = True
-        trimmed.append(_subset(demo, np.flatnonzero(keep), demo.actions[keep]))
+        held = np.abs(np.diff(demo.actions, axis=0, prepend=demo.actions[:1])) < _STILL
+        idle = (np.where(is_target, held, demo.actions == 0).mean(1) > 0.5) & (move < _STILL * brisk)
+        idle[-_CLOSING_STEPS:] = False
+        for start, stop in np.flatnonzero(np.diff(np.r_[False, idle, False])).reshape(-1, 2):
+            idle[start:stop] = (np.abs(demo.obs[stop] - demo.obs[start]) < _UNCHANGED * scale).all()
+        trimmed.append(_subset(demo, np.flatnonzero(~idle), demo.actions[~idle]))
     return trimmed
 
 
-def without_fall(demo: Trajectory) -> Trajectory:
-    """For a task of staying up. The steps that led to a fall are not to be imitated, nor is it rewarded."""
-    if not demo.terminated:
-        return demo
-    kept = ceil(_BEFORE_FALL * len(demo))
-    driven = None if demo.driven is None else demo.driven[:kept]
-    return Trajectory(demo.obs[: kept + 1], demo.actions[:kept], driven=driven)
-
-
-def sped_up(demos: list[Trajectory], factor: int) -> list[Trajectory]:
+def sped_up(demos: list[Trajectory], factor: int, is_switch: Array) -> list[Trajectory]:
     """Merge up to `factor` steps into one. Valid only where actions are displacements, which add.
 
     Moves along one axis at a time become one diagonal move, and an overshoot cancels its correction.
@@ -51,7 +42,6 @@ def sped_up(demos: list[Trajectory], factor: int) -> list[Trajectory]:
     """
     if factor <= 1:
         return demos
-    is_switch = switches(demos)
     first_spans = np.linspace(1, factor, min(factor, _MOST_COPIES)).round().astype(int)
     return [_merged(demo, span, factor, is_switch) for demo in demos for span in first_spans]
 
@@ -74,4 +64,5 @@ def _merged(demo: Trajectory, span: int, factor: int, is_switch: Array) -> Traje
 
 def _subset(demo: Trajectory, steps: Array, actions: Array) -> Trajectory:
     driven = None if demo.driven is None else demo.driven[steps]
-    return replace(demo, obs=demo.obs[np.r_[steps, len(demo)]], actions=actions, driven=driven)
+    obs = demo.obs[np.r_[steps, len(demo)]]
+    return replace(demo, obs=obs, actions=actions, driven=driven, doubtful=demo.doubted[steps])

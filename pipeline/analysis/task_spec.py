@@ -1,112 +1,106 @@
 """Every judgement about a task that is made from its demos. Nothing else looks at demos to decide."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
-from statistics import median
 
 import numpy as np
 
-from pipeline.analysis.context import ContextFeatures
-from pipeline.analysis.goal import GoalModel, survive, usual_ends
-from pipeline.analysis.preprocessing import sped_up, without_fall, without_pauses
-from pipeline.analysis.statistics import scarcity, switches
+from pipeline.analysis.features import FeatureScales, Relations, with_relations
+from pipeline.analysis.goal import GoalModel
+from pipeline.analysis.preprocessing import sped_up, without_pauses
 from pipeline.common.arrays import Array
 from pipeline.data.spaces import Spaces
 from pipeline.data.trajectory import Trajectory
 
-_PACE = 0.4  # Slow demos are sped up by a whole factor, to no less than this share of the horizon.
-_HORIZON_MARGIN = 1.25
-
-
-@dataclass(frozen=True)
-class TaskFacts:
-    """What the environment says of itself, at the cost of no step."""
-
-    spaces: Spaces
-    horizon: int
-    starts: Array | None = None
-    """Flattened first observations."""
-    displacements: bool = False
-    """Whether actions add up, so that steps may be merged and the horizon lengthened."""
+_SIGHT = 0.7  # 1 / (1 - discount), as a share of the duration.
+_STEPS_PER_WINDOW = 14  # The duration over n_step.
+_SHAKY = 0.3  # The action noise at which penalties have their full weight.
+_AMPLE_STEPS = 800
+_FAR = 30  # Scales.
+_BEFORE_FALL = 0.75  # The share of a demo that ends in a fall which is not in doubt.
 
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """How recorded demos become the ones that are learned from."""
+    """How recorded demos become the ones that are learned from. No demo is left out."""
 
-    kept: tuple[int, ...]
-    """The numbers of the demos to learn from."""
-    speed_up: int
+    scale: Array
+    """Of each observed number."""
+    switches: Array
+    """Which numbers of an action are on-off controls, as a gripper is."""
+    targets: Array
+    """And which are targets."""
+    skip_pauses: bool = True
+    speed_up: int = 1
     """Up to how many steps are merged into one."""
-    surviving: bool
+    odd_demos: tuple[int, ...] = ()
+    """The places, in the list of demos, of those that may be failures."""
+    falls: bool = False
     """Whether the task is to stay up, so that a demo which terminates has fallen."""
 
     def __call__(self, demos: list[Trajectory]) -> list[Trajectory]:
         """Not one for each demo: a sped-up demo gives several."""
-        brisk = without_pauses(demos)
-        kept = [without_fall(brisk[number]) if self.surviving else brisk[number] for number in self.kept]
-        return sped_up(kept, self.speed_up)
+        marked = []
+        for place, demo in enumerate(demos):
+            sound = ceil(_BEFORE_FALL * len(demo)) if self.falls and demo.terminated else len(demo)
+            marked.append(replace(demo, doubtful=(np.arange(len(demo)) >= sound) | (place in self.odd_demos)))
+        brisk = without_pauses(marked, self.scale, self.targets) if self.skip_pauses else marked
+        return sped_up(brisk, self.speed_up, self.switches)
 
 
 @dataclass(frozen=True)
 class TaskSpec:
+    spaces: Spaces
+    """With the origin of the observed numbers, and the actions that are learned as offsets."""
     preprocess: Preprocessing
+    relations: Relations
+    context: Array
+    """The mask of features that say which episode this is. Rewards ignore them."""
+    scales: FeatureScales
     goal: GoalModel
-    switches: Array
-    """Which numbers of an action are on-off controls, as a gripper is."""
-    scarcity: float
-    """How many times too few steps the demos hold for a clone to be trusted, from 1 to 4."""
-    horizon: int | None
+    duration: int
+    """The steps that a usual demo takes to reach the goal."""
+    action_noise: float
+    routes: int
+    steps: int
+    """How many the demos hold."""
+    skipped_steps: int = 0
+    horizon: int | None = None
     """The steps that an episode needs, if the task's own are too few."""
 
     @property
-    def selects_features(self) -> bool:
-        """Whether policies get a group lasso on their inputs.
+    def discount(self) -> float:
+        return round(float(np.clip(1 - 1 / (_SIGHT * self.duration), 0.9, 0.99)), 3)
 
-        Without a goal there is no target to tell demos apart by, and a gait needs every reading.
+    @property
+    def n_step(self) -> int:
+        return int(np.clip(round(self.duration / _STEPS_PER_WINDOW), 1, 6))
+
+    @property
+    def shakiness(self) -> float:
+        """What a lasso is weighed by: as in any regression, it should grow with the noise's variance.
+
+        It is 0 for an ongoing task, which has no target to tell demos apart by, and needs every reading.
         """
-        return self.goal.is_goal
+        return 0.0 if self.goal.ongoing else float(np.clip((self.action_noise / _SHAKY) ** 2, 0.1, 1))
 
+    @property
+    def scarcity(self) -> float:
+        """How many times too few steps the demos hold for a clone to be trusted, from 1 to 4."""
+        return float(np.clip(_AMPLE_STEPS / self.steps, 1, 4))
 
-def analyse(
-    demos: list[Trajectory],
-    labels: Sequence[bool | None] | None = None,
-    facts: TaskFacts | None = None,
-    replaced_by_vision: Array | None = None,
-) -> TaskSpec:
-    """`labels` are the demos' success labels, and `facts` is None for data with no simulator.
+    def absorbing(self, episode: Trajectory) -> Array:
+        """For each step, whether it sets out from the goal, or from far outside all that the demos show."""
+        distances = np.abs(with_relations(episode.obs, self.relations) - self.scales.mean) / self.scales.scale
+        absorbing: Array = (self.goal.reached(episode) | (distances[:, ~self.context] > _FAR).any(1))[:-1]
+        return absorbing
 
-    `replaced_by_vision` masks the numbers for which a vision encoder gives one relative to the scene.
-    """
-    everything = tuple(range(len(demos)))
-    surviving = bool(facts and survive(without_pauses(demos), facts.horizon))
-    brisk = Preprocessing(everything, 1, surviving)(demos)
-    is_usual = usual_ends(brisk) | surviving
-    usual = [brisk[number] for number in np.flatnonzero(is_usual)]
-    # An odd end does not widen the goal. It is kept if it is labelled a success, or no goal is needed.
-    kept = [number for number in everything if is_usual[number] or not facts or (labels and labels[number])]
+    def steps_to_goal(self, episode: Trajectory) -> int:
+        """For a good episode. In an ongoing task it is there from the start."""
+        arrival = 0 if self.goal.ongoing else self.goal.arrival(episode)
+        return len(episode) if arrival is None else arrival
 
-    context = _context(usual, facts, replaced_by_vision)
-    speed_up, horizon = 1, None
-    if facts and facts.displacements:
-        speed_up = max(int(median(map(len, usual)) / (_PACE * facts.horizon)), 1)
-        usual = sped_up(usual, speed_up)
-        needed = ceil(_HORIZON_MARGIN * median(map(len, usual)))
-        horizon = needed if needed > facts.horizon else None
-    preprocess = Preprocessing(tuple(kept), speed_up, surviving)
-    taught = preprocess(demos)
-    goal = GoalModel.of(usual, context, surviving)
-    return TaskSpec(preprocess, goal, switches(taught), scarcity(taught), horizon)
-
-
-def _context(
-    demos: list[Trajectory], facts: TaskFacts | None, replaced: Array | None
-) -> ContextFeatures | None:
-    if replaced is not None:
-        return ContextFeatures(
-            np.zeros(len(replaced), np.float32), replaced, ~replaced if replaced.any() else None
-        )
-    if not facts or facts.starts is None:
-        return None
-    return ContextFeatures.of(facts.spaces, facts.starts, demos)
+    def to_goal(self, demo: Trajectory) -> Trajectory:
+        """The demo without most of its wait at the goal."""
+        arrival = self.goal.arrival(demo)
+        return demo if arrival is None else demo.until(arrival + self.goal.hold + self.duration // 3)

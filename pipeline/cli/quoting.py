@@ -5,7 +5,18 @@ from pathlib import Path
 
 from pipeline.common.settings import UserPath, checked
 
-_PATH_SETTINGS = ("demos", "policy", "source", "out", "resume", "to", "join", "reward.path", "task.file")
+_PATH_SETTINGS = (
+    "demos",
+    "policy",
+    "source",
+    "spec",
+    "out",
+    "resume",
+    "to",
+    "join",
+    "reward.path",
+    "task.file",
+)
 _QUOTED = r"""\s*'(?:\\.|[^'])*'|\s*"(?:\\.|[^"])*\""""
 
 

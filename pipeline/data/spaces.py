@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import isfinite, prod
 from operator import le
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,17 @@ GOAL_KEYS = "desired_goal", "achieved_goal"
 """Gymnasium's convention for tasks with a goal."""
 _MOST_CHOICES, _MOST_IN_ALL = 256, 100_000
 _MARGIN = 0.1  # Of the demos' range of an action, on either side.
+
+
+class Target(NamedTuple):
+    """A control that networks give as an offset: unit action = slope * x + intercept + reach * output."""
+
+    control: int
+    number: int
+    """The place of x in a flattened observation."""
+    slope: float
+    intercept: float
+    reach: float
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,9 @@ class Spaces:
     """The keys that are one of so many values, which networks take one-hot."""
     goal_gap: bool = False
     """Whether networks are also given the desired goal minus the achieved one."""
+    origin: tuple[float, ...] = ()
+    """If given, it is taken from each flattened observation, before that is rounded to single precision."""
+    targets: tuple[Target, ...] = ()
 
     def __post_init__(self) -> None:
         """A file may claim anything."""
@@ -55,6 +69,11 @@ class Spaces:
             and all(shapes.get(key) == () and count > 0 for key, count in self.categories.items())
             and self.choices in (0, (len(low) == 1) * (high[0] - low[0] + 1))
             and not (self.goal_gap and shapes.get(GOAL_KEYS[0], 0) != shapes.get(GOAL_KEYS[1]))
+            and len(self.origin) in (0, self.obs_size)
+            and all(
+                0 <= each.control < len(low) and 0 <= each.number < self.obs_size and each.reach > 0
+                for each in self.targets
+            )
         )
         if not sound:
             raise InputError("the observations or actions are empty, or are described wrongly")
@@ -119,10 +138,12 @@ class Spaces:
         parts |= {key: parts[key] == arange(count) for key, count in self.categories.items()}
         return [*parts.values(), *([parts[GOAL_KEYS[0]] - parts[GOAL_KEYS[1]]] if self.goal_gap else [])]
 
-    def flatten(self, obs: Obs) -> Array:
-        """Rows of observations as one float32 matrix, without the images."""
+    def flatten(self, obs: Obs, dtype: Any = np.float32) -> Array:
+        """Rows of observations as one matrix, without the images."""
+        if self.origin:
+            return (np.concatenate(self.columns(obs), 1, dtype=float) - self.origin).astype(dtype)
         if columns := self.columns(obs):
-            return np.concatenate(columns, 1, dtype=np.float32)
+            return np.concatenate(columns, 1, dtype=dtype)
         return np.empty((len(obs[self.images[0]]), 0), np.float32)
 
     def leading_axes(self, obs: Obs) -> tuple[int, ...]:
@@ -134,20 +155,35 @@ class Spaces:
                 raise ValueError(f"the observation needs {key!r} of shape {shape}")
         return leading
 
-    def to_unit(self, actions: Array) -> Array:
-        """From the environment's bounds to [-1, 1], where networks work, or to one-hot."""
+    def to_unit(self, actions: Array, numbers: Array | None = None) -> Array:
+        """From the environment's bounds to [-1, 1], where networks work, or to one-hot.
+
+        Given the flattened observations, targets become offsets.
+        """
         if self.choices:
             return np.float32(actions - self.action_low == np.arange(self.choices))  # type: ignore[return-value]
         width = np.maximum(np.subtract(self.action_high, self.action_low), 1e-30)
         unit: Array = 2 * (actions - self.action_low) / width - 1
+        if numbers is not None:
+            for control, number, slope, intercept, reach in self.targets:
+                offset = (unit[:, control] - slope * numbers[:, number] - intercept) / reach
+                unit[:, control] = offset.clip(-1, 1)
         return unit.astype(np.float32)
 
-    def from_unit(self, unit: Array) -> Array:
+    def from_unit(self, unit: Array, numbers: Array | None = None) -> Array:
         if self.choices:
             chosen: Array = unit.argmax(-1, keepdims=True) + int(self.action_low[0])
             return chosen
+        if self.targets and numbers is not None:
+            unit = self.with_targets(unit.copy(), numbers)
         actions: Array = self.action_low + (unit + 1) / 2 * np.subtract(self.action_high, self.action_low)
         return actions.astype(np.float32)
+
+    def with_targets(self, unit: Any, numbers: Any) -> Any:
+        """Turns the offsets among rows of unit actions into targets, in place. For arrays or tensors."""
+        for control, number, slope, intercept, reach in self.targets:
+            unit[:, control] = (slope * numbers[:, number] + intercept + reach * unit[:, control]).clip(-1, 1)
+        return unit
 
     def count_out_of_bounds(self, actions: Array) -> int:
         return int(((actions < self.action_low) | (actions > self.action_high)).any(1).sum())

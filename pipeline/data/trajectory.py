@@ -26,6 +26,8 @@ class Trajectory:
     """As in `Episode`. In IRL, it holds the user's shaping terms alone."""
     images: tuple[Array, ...] = ()
     """Only for a learner that reads them by itself."""
+    doubtful: Array | None = None
+    """The steps of a demo that may have led to a failure. They count for less, and are no positives."""
 
     @classmethod
     def of(
@@ -36,7 +38,7 @@ class Trajectory:
         rows = obs if episode.final_seen else np.r_[obs, obs[-1:]]
         return cls(
             rows,
-            spaces.to_unit(episode.actions),
+            spaces.to_unit(episode.actions, rows[:-1]),
             episode.terminated,
             episode.driven,
             episode.final_seen,
@@ -48,8 +50,15 @@ class Trajectory:
         """Without a last action whose result is not known."""
         if self.final_seen:
             return self
+        return self.until(len(self) - 1)
+
+    def until(self, steps: int) -> "Trajectory":
+        """Its first steps."""
+        if steps >= len(self):
+            return self
+        driven = None if self.driven is None else self.driven[:steps]
         return Trajectory(
-            self.obs[:-1], self.actions[:-1], driven=None if self.driven is None else self.driven[:-1]
+            self.obs[: steps + 1], self.actions[:steps], driven=driven, doubtful=self.doubted[:steps]
         )
 
     def __len__(self) -> int:
@@ -59,6 +68,17 @@ class Trajectory:
     def taught(self) -> Array:
         """The steps to imitate: all of a demo's, and of a correction's those that the person drove."""
         return np.ones(len(self), bool) if self.driven is None else self.driven
+
+    @property
+    def doubted(self) -> Array:
+        return np.zeros(len(self), bool) if self.doubtful is None else self.doubtful
+
+    @property
+    def exemplary(self) -> Array:
+        """The states that a reward may take for good. What led to a takeover or to a failure is not."""
+        after_last_takeover = self.taught[::-1].cumsum()[::-1] == 0
+        good = (self.taught | after_last_takeover) & ~self.doubted
+        return np.r_[good, good[-1:]]
 
 
 def replayable(demos: list[Trajectory]) -> list[Trajectory]:

@@ -1,7 +1,8 @@
 """Behavioural cloning that allows for a demonstrator whose errors drift."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import Annotated, Self
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pipeline.analysis.task_spec import TaskSpec
+from pipeline.common.arrays import Array
 from pipeline.common.settings import Width
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.vision import VisionSettings
@@ -22,6 +24,10 @@ from pipeline.nets.state import Stateful
 _USUAL_SPREAD, _LEAST_SPREAD = 0.3, 0.05  # Deviations of an action.
 _FLIP_WEIGHT = 20
 _MODE_SPREAD = 0.3  # The deviation of an action within one mode.
+_DOUBTED_WEIGHT = 0.1
+_WAIT_SHARE = 0.3  # The most that a wait at the goal counts, against the way there.
+_FEWEST_UPDATES, _MOST_UPDATES = 1500, 8000
+_NOISE_FACTORS, _MOST_NOISE = (1, 2.5, 0.5, 6), 2
 _ROWS_AT_ONCE = 4096  # Drawing costs by the call, not by the row.
 
 
@@ -29,7 +35,7 @@ _ROWS_AT_ONCE = 4096  # Drawing costs by the call, not by the row.
 class CloningSettings(Architecture):
     """conf/cloning/default.yaml explains each. The architecture is the actor's."""
 
-    updates: Annotated[int, Field(ge=0, le=100_000_000)]
+    updates: Annotated[int, Field(ge=0, le=100_000_000)] | None
     batch_size: Width
     lr: PositiveFloat
     weight_decay: NonNegativeFloat
@@ -38,8 +44,27 @@ class CloningSettings(Architecture):
     error_memory: Annotated[float, Field(ge=0, lt=1)]
     history: History
     chunk: Chunk
-    modes: Modes
+    modes: Modes | None
+    candidates: Annotated[int, Field(gt=0, le=100)]
     vision: VisionSettings
+
+    def variants(self, spec: TaskSpec) -> list[Self]:
+        """The settings of each candidate, with nothing left unset.
+
+        The first one's lasso and drift suit the demos' noise. The others allow for more noise, and for less.
+        """
+        updates = int(np.clip(spec.steps, _FEWEST_UPDATES, _MOST_UPDATES))
+        levels = islice(cycle([spec.shakiness * factor for factor in _NOISE_FACTORS]), self.candidates)
+        return [
+            replace(
+                self,
+                updates=updates if self.updates is None else self.updates,
+                feature_penalty=self.feature_penalty * min(level, _MOST_NOISE) * spec.scarcity,
+                error_memory=self.error_memory * min(level, 1),
+                modes=self.modes or (1 if number % 2 else spec.routes),
+            )
+            for number, level in enumerate(levels)
+        ]
 
 
 class Cloning(Stateful):
@@ -57,22 +82,19 @@ class Cloning(Stateful):
     ) -> None:
         self._actor, self._settings = actor, settings
         self._optimiser = adamw(actor.net.parameters(), settings.lr, settings.weight_decay)
-        self._feature_penalty = settings.feature_penalty * spec.scarcity * spec.selects_features
         actions = np.concatenate([demo.actions[demo.taught] for demo in demos])
         follows = np.concatenate([np.r_[False, demo.taught[:-1]][demo.taught] for demo in demos])
         # A switch stays put on purpose, which is no drift.
-        memory = np.outer(follows, ~spec.switches) * settings.error_memory
+        memory = np.outer(follows, ~spec.preprocess.switches) * settings.error_memory
         # A control that is used seldom and gently matters as much as the others.
         weights = (_USUAL_SPREAD / np.clip(actions.std(0), _LEAST_SPREAD, _USUAL_SPREAD)) ** 2 / (
             1 - memory**2
         )
         # A demonstrator flips a switch once, after waiting. A clone that mostly waits never flips it.
-        flips = follows[:, None] & spec.switches & (actions * np.roll(actions, 1, 0) < 0)
+        flips = follows[:, None] & spec.preprocess.switches & (actions * np.roll(actions, 1, 0) < 0)
         weights *= np.where(flips, _FLIP_WEIGHT, 1)
-        # A demo that dithers must not outweigh the rest.
         lengths = np.array([demo.taught.sum() for demo in demos])
-        usual_length = np.median(lengths[lengths > 0])
-        chances = np.repeat(usual_length / np.maximum(lengths, usual_length), lengths)
+        chances = np.concatenate([_chances(demo, spec)[demo.taught] for demo in demos])
         self._chances = torch.as_tensor(chances, device=actor.device)
         # A chunk is the next few steps side by side. Past a demo's end, its last step repeats.
         last = np.repeat(lengths.cumsum() - 1, lengths)[:, None]
@@ -89,7 +111,9 @@ class Cloning(Stateful):
         """One batch, at a rate that falls to zero as `progress` reaches 1. Returns the loss."""
         self._batches = self._batches or self._draw()
         loss = self._loss(*self._batches.pop(0))
-        minimise(self._optimiser, loss + group_lasso(self._actor.net, self._feature_penalty), 1 - progress)
+        minimise(
+            self._optimiser, loss + group_lasso(self._actor.net, self._settings.feature_penalty), 1 - progress
+        )
         return float(loss.detach())
 
     def _loss(self, features: Tensor, actions: Tensor, weights: Tensor, memory: Tensor) -> Tensor:
@@ -122,3 +146,13 @@ class Cloning(Stateful):
             functional.embedding(rows, self._memory),
         )
         return list(zip(*columns, strict=True))
+
+
+def _chances(demo: Trajectory, spec: TaskSpec) -> Array:
+    """How often each step is drawn. Neither a demo that dithers nor a long wait outweighs the rest."""
+    arrival = spec.goal.arrival(demo) or len(demo)
+    on_the_way = min(spec.duration / arrival, 1)
+    waiting = min(_WAIT_SHARE * spec.duration / max(len(demo) - arrival, 1), 1)
+    return np.where(np.arange(len(demo)) < arrival, on_the_way, waiting) * np.where(
+        demo.doubted, _DOUBTED_WEIGHT, 1
+    )

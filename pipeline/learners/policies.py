@@ -7,10 +7,13 @@ import numpy as np
 import torch
 from pydantic import NonNegativeFloat
 
+from pipeline.analysis.goal import GoalModel
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.errors import InputError
 from pipeline.common.settings import Share
+from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
+from pipeline.data.trajectory import Trajectory
 from pipeline.envs.rollout import Policy
 from pipeline.learners.base import Learner
 from pipeline.nets.frame_stack import FrameStack
@@ -19,6 +22,7 @@ from pipeline.nets.models import PolicyNet
 from pipeline.nets.state import Stateful
 from pipeline.nets.vision import numbers_of
 
+_ONE_STAYS_IN = 4
 _JUMP_STEPS = 4  # On average. A gripper that opens for one step shows nothing of what could follow.
 
 
@@ -27,12 +31,43 @@ class TrainedPolicy(Policy):
 
     def __init__(self, actor: PolicyNet, spaces: Spaces) -> None:
         self._frozen = FrozenPolicy(actor, spaces)
+        self._spaces, self._vision, self.goal = spaces, self._frozen.vision, actor.goal
 
     def begin(self, row: int, seed: int) -> None:
         self._frozen.reset(row)
 
     def act(self, obs: Obs) -> Array:
         return self._frozen(obs)
+
+    def numbers(self, obs: Obs) -> Array:
+        return numbers_of(obs, self._spaces, self._vision)
+
+    def passes_goal_test(self, episode: Episode) -> bool | None:
+        """None for a policy that learned from no demos."""
+        if not self.goal or episode.blew_up:
+            return False if self.goal else None
+        return self.goal.passes(Trajectory.of(episode, self._spaces, self.numbers(episode.obs)))
+
+
+class GoalWatch(Stateful):
+    """Tells which environments have held the goal, and `linger` more steps have passed."""
+
+    checkpointed = ("_stayed",)
+
+    def __init__(self, goal: GoalModel, rows: int, linger: int = 0) -> None:
+        self._goal, self._linger, self._stayed = goal, linger, np.zeros(rows, int)
+
+    def begin(self, row: int) -> None:
+        self._stayed[row] = 0
+
+    def see(self, numbers: Array) -> None:
+        if not (self._goal.ongoing or self._goal.terminates):
+            counts = self._goal.inside(numbers) | (self._stayed >= self._goal.hold)
+            self._stayed = np.where(counts, self._stayed + 1, 0)
+
+    @property
+    def done(self) -> Array:
+        return self._stayed >= self._goal.hold + self._linger
 
 
 @dataclass(frozen=True)
@@ -69,7 +104,7 @@ class LearningPolicy(Policy, Stateful):
         self.drawn = self._learner.explore(features, *images).cpu().numpy()
         if not np.isfinite(self.drawn).all():
             raise InputError("training diverged: try lower learning rates")
-        return self._spaces.from_unit(self._disturbed(self.drawn).clip(-1, 1))
+        return self._spaces.from_unit(self._disturbed(self.drawn).clip(-1, 1), self.numbers)
 
     def peek(self, obs: Obs) -> Array:
         """What it would give its encoder next."""
@@ -80,19 +115,43 @@ class LearningPolicy(Policy, Stateful):
 
 
 class ExploringPolicy(LearningPolicy):
-    """Adds time-correlated noise and rare jumps to continuous actions, at their own level in each row."""
+    """Adds time-correlated noise and rare jumps to continuous actions, at their own level in each row.
 
-    checkpointed = "_rng", "_noise", "_jumps"
+    With a `watch`, most rows end their episodes soon after the goal. The others learn to stay there.
+    """
+
+    checkpointed = "_rng", "_noise", "_jumps", "_watch"
 
     def __init__(
-        self, learner: Learner, spaces: Spaces, rows: int, settings: Exploration, rng: np.random.Generator
+        self,
+        learner: Learner,
+        spaces: Spaces,
+        rows: int,
+        settings: Exploration,
+        rng: np.random.Generator,
+        watch: GoalWatch | None = None,
     ) -> None:
         super().__init__(learner, spaces)
+        self._watch, self._may_end = watch, np.arange(rows) % _ONE_STAYS_IN > 0
         self._rng, self._memory = rng, settings.noise_memory
         self._levels = np.linspace(settings.most_noise, settings.least_noise, rows)[:, None]
         self._jump_chances = np.linspace(settings.jump_chance, 0, rows)[:, None]
         self._noise = rng.normal(size=(rows, spaces.action_size))
         self._jumps = np.full_like(self._noise, np.nan)
+
+    def begin(self, row: int, seed: int) -> None:
+        super().begin(row, seed)
+        if self._watch:
+            self._watch.begin(row)
+
+    def act(self, obs: Obs) -> Array:
+        actions = super().act(obs)
+        if self._watch:
+            self._watch.see(self.numbers[:, : self._learner.actor.encoder.obs_size])
+        return actions
+
+    def finished(self) -> Array | bool:
+        return self._watch.done & self._may_end if self._watch else False
 
     def _disturbed(self, unit: Array) -> Array:
         if self._spaces.choices:

@@ -16,7 +16,7 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.analysis.statistics import obs_scale, switches
+from pipeline.analysis.controls import switches
 from pipeline.common.arrays import Array
 from pipeline.common.settings import StepCount, Width
 from pipeline.data.episode import Episode
@@ -32,7 +32,7 @@ _POOL_BYTES = 2**28  # Of shrunk images. From a larger file, a new sample is dra
 _REDRAW_UPDATES = 500
 _HELD_OUT_SHARE, _TESTED_ROWS = 0.12, 2048
 _FINE = 0.3  # Of a landmark's deviation over the demos. Further away, errors count relatively.
-_HINT_WEIGHT = 0.1
+_HINT_WEIGHT, _LEAST_SPREAD = 0.1, 0.01
 _SELECTED_AT = 0.6  # Of the training.
 # Shares of a label's variance.
 _MOST_ERROR, _MOST_MEMORISED = 0.25, 0.1
@@ -72,7 +72,11 @@ class VisionTraining(Stateful):
         # What a guess that needs no image would miss by.
         self._variance = torch.tensor(np.r_[landmarks.var(0), hints.var(0)] + 1e-8, device=device)
         self.encoder = VisionEncoder(spaces, labels.shape[1]).to(device)
-        for name, values in (("mean", state.mean(0)), ("spread", obs_scale(demos)), ("scale", scale)):
+        for name, values in (
+            ("mean", state.mean(0)),
+            ("spread", state.std(0).clip(_LEAST_SPREAD)),
+            ("scale", scale),
+        ):
             getattr(self.encoder, name).copy_(torch.from_numpy(values))
         self._state, self._labels = (torch.from_numpy(rows).to(device) for rows in (state, labels))
         self._outputs = torch.arange(labels.shape[1], device=device)

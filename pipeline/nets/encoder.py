@@ -10,11 +10,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from pipeline.analysis.statistics import MIN_OBS_SCALE
+from pipeline.analysis.features import Relations
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
 from pipeline.data.spaces import Spaces
-from pipeline.data.trajectory import Trajectory
 from pipeline.nets.frame_stack import stacked_episode
 from pipeline.nets.vision import VisionEncoder
 
@@ -22,7 +21,8 @@ History: TypeAlias = Annotated[int, Field(gt=0, le=16)]
 _CLIP = 6.0  # Deviations. A feature that demos hold constant would otherwise swamp the rest.
 # Context features are scaled down, so that a lasso drops them unless they are needed.
 _DIMMING, _IGNORED_SCALE = 10, 1e12
-_CLOSE_UP_WIDTH = 3.0  # Deviations of the demos' ends.
+_CLOSE_UP_WIDTH = 3.0  # Deviations of the demos, where they agree most.
+_LEAST_SAMPLED_SPREAD = 1e-3
 _MOTION_GAIN = 4
 
 
@@ -34,19 +34,24 @@ class EncoderDesign:
     """How many observations it reads."""
     sequence: bool = False
     """Whether the earlier ones are encoded like the newest, and not as changes since then."""
+    relations: Relations = ()
 
 
 class Encoder(nn.Module):
-    """Each number twice: on the scale of whole demos, and in close-up around where they end.
+    """The observed numbers and their relations z, each twice: on the scale of whole demos, and in close-up.
 
-    The last millimetres of a task decide it, and on the first scale they are hardly visible.
+        (z - mean) / scale,    2 tanh((z - close_mean) / (3 close_scale))
+
+    The close-up lies where the demos agree most, as they do at a grasp or at the goal. The last millimetres
+    there decide a task, and on the first scale they hardly show.
     The newest observation's features come first. Nothing here is trained by gradients.
     """
 
     mean: Tensor
     scale: Tensor
-    end_mean: Tensor
-    end_scale: Tensor
+    close_mean: Tensor
+    close_scale: Tensor
+    pairs: Tensor
 
     def __init__(
         self, obs_size: int, design: EncoderDesign | None = None, vision: VisionEncoder | None = None
@@ -55,35 +60,39 @@ class Encoder(nn.Module):
         self.obs_size, self.design = obs_size, design or EncoderDesign()
         self.vision = vision
         """What supplies the last of the observed numbers."""
-        for name in ("mean", "scale", "end_mean", "end_scale"):
-            self.register_buffer(name, torch.ones(obs_size))
+        for name in ("mean", "scale", "close_mean", "close_scale"):
+            self.register_buffer(name, torch.ones(obs_size + len(self.design.relations)))
+        pairs = torch.tensor(self.design.relations, dtype=torch.long).view(-1, 2).T
+        if ((pairs < 0) | (pairs >= obs_size)).any():
+            raise ValueError("a relation is of numbers that are not observed")
+        self.register_buffer("pairs", pairs, persistent=False)
 
     @classmethod
     def fitted(
-        cls,
-        demos: list[Trajectory],
-        spec: TaskSpec,
-        design: EncoderDesign | None = None,
-        vision: VisionEncoder | None = None,
+        cls, spec: TaskSpec, design: EncoderDesign | None = None, vision: VisionEncoder | None = None
     ) -> "Encoder":
-        mean, goal = np.concatenate([demo.obs for demo in demos]).mean(0), spec.goal
-        scale, end_scale = np.where(goal.feature_mask, 1, _DIMMING) * np.array([goal.spread, goal.scale])
-        encoder = cls(len(mean), design, vision)
-        return encoder._filled(mean=mean, scale=scale, end_mean=goal.mean, end_scale=end_scale)
+        scales, dimming = spec.scales, np.where(spec.context, _DIMMING, 1)
+        design = replace(design or EncoderDesign(), relations=spec.relations)
+        return cls(len(dimming) - len(spec.relations), design, vision)._filled(
+            mean=scales.mean,
+            scale=dimming * scales.scale,
+            close_mean=scales.close_mean,
+            close_scale=dimming * scales.close_scale,
+        )
 
     @classmethod
     def from_sample(cls, sample: Array, one_hot: Array) -> "Encoder":
         """From a random policy's observations, which a trained policy will go well beyond."""
-        varies = ~one_hot & (sample.std(0) > MIN_OBS_SCALE / 10)
+        varies = ~one_hot & (sample.std(0) > _LEAST_SAMPLED_SPREAD)
         mean, spread = np.where(one_hot, 0, sample.mean(0)), np.where(varies, sample.std(0), 0.5)
         # A discrete state is scaled up, or a new one would inherit what the others have in common.
         scale = np.where(one_hot, 1 / _CLIP, np.maximum(2 * spread, 1))
-        return cls(len(one_hot))._filled(mean=mean, scale=scale, end_mean=mean, end_scale=spread / 2)
+        return cls(len(one_hot))._filled(mean=mean, scale=scale, close_mean=mean, close_scale=spread / 2)
 
     @classmethod
     def shaped_like(cls, state: Mapping[str, Tensor], design: EncoderDesign, spaces: Spaces) -> "Encoder":
         """One that can load this saved `state_dict()`."""
-        size, from_images = len(state["mean"]), len(state.get("vision.scale", ()))
+        size, from_images = len(state["mean"]) - len(design.relations), len(state.get("vision.scale", ()))
         if size != spaces.obs_size + from_images:
             raise ValueError("the encoder is for other observations")
         return cls(size, design, VisionEncoder(spaces, from_images) if from_images else None)
@@ -95,11 +104,11 @@ class Encoder(nn.Module):
     @property
     def frame_size(self) -> int:
         """How many features the newest observation has."""
-        return 2 * self.obs_size
+        return 2 * len(self.mean)
 
     @property
     def feature_size(self) -> int:
-        earlier = self.frame_size if self.design.sequence else self.obs_size
+        earlier = self.frame_size if self.design.sequence else len(self.mean)
         return self.frame_size + (self.history - 1) * earlier
 
     @property
@@ -108,22 +117,17 @@ class Encoder(nn.Module):
 
     @property
     def ignored(self) -> Tensor:
-        """The mask of observed numbers that no feature depends on."""
+        """The mask of observed numbers and relations that are read as 0."""
         return self.scale > _IGNORED_SCALE / 2
-
-    @property
-    def obs_scale(self) -> Tensor:
-        """How far each observed number usually ranges, or 0 if it is ignored."""
-        return self.scale.masked_fill(self.ignored, 0)
 
     def tensor(self, values: Array) -> Tensor:
         """A copy of its type, on its device."""
         return self.mean.new_tensor(values)
 
     def ignoring(self, numbers: Tensor) -> "Encoder":
-        """A copy whose features stay at 0 for this mask of the observed numbers."""
+        """A copy whose features stay at 0 for this mask of the observed numbers and relations."""
         masked = copy.deepcopy(self)
-        masked.scale[numbers] = masked.end_scale[numbers] = _IGNORED_SCALE
+        masked.scale[numbers] = masked.close_scale[numbers] = _IGNORED_SCALE
         return masked
 
     def present(self) -> "Encoder":
@@ -138,23 +142,24 @@ class Encoder(nn.Module):
         """The features at each of an episode's observations."""
         return self.forward(self.tensor(stacked_episode(obs, self.history)))
 
-    def per_feature(self, values: Array) -> Tensor:
-        """A value for each observed number, repeated for each of the newest observation's features."""
-        return self.tensor(values).repeat(2)
-
     def forward(self, obs: Tensor) -> Tensor:
         """Each row is an observation, followed by those before it."""
         if self.history == 1:
-            return self._frame(obs)
-        newest, *earlier = obs.chunk(self.history, -1)
+            return self._frame(self._with_relations(obs))
+        newest, *earlier = map(self._with_relations, obs.chunk(self.history, -1))
         if self.design.sequence:
             return torch.cat([self._frame(each) for each in (newest, *earlier)], -1)
         changes = [(_MOTION_GAIN * (newest - old) / self.scale).clamp(-_CLIP, _CLIP) for old in earlier]
         return torch.cat([self._frame(newest), *changes], -1)
 
+    def _with_relations(self, obs: Tensor) -> Tensor:
+        if not self.design.relations:
+            return obs
+        return torch.cat([obs, obs.index_select(-1, self.pairs[0]) - obs.index_select(-1, self.pairs[1])], -1)
+
     def _frame(self, obs: Tensor) -> Tensor:
         overview = ((obs - self.mean) / self.scale).clamp(-_CLIP, _CLIP)
-        close_up = 2 * torch.tanh((obs - self.end_mean) / (_CLOSE_UP_WIDTH * self.end_scale))
+        close_up = 2 * torch.tanh((obs - self.close_mean) / (_CLOSE_UP_WIDTH * self.close_scale))
         return torch.cat([overview, close_up], -1)
 
     def _filled(self, **buffers: Array) -> "Encoder":

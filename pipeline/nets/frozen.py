@@ -23,7 +23,7 @@ class _Frozen(Generic[Net]):
         for module in self._net.modules():
             if isinstance(module, VisionEncoder | ConvNet):  # There it would be several times slower.
                 module.float()
-        self.spaces = spaces
+        self.spaces, self.vision = spaces, self._net.encoder.vision
 
     def _rows(self, observation: Any) -> tuple[tuple[int, ...], Obs, Array]:
         """The observation's leading axes, it with those as one, and the numbers that an encoder takes."""
@@ -34,7 +34,7 @@ class _Frozen(Generic[Net]):
         leading = self.spaces.leading_axes(obs)
         if len(leading) != 1:
             obs = {key: obs[key].reshape(-1, *shape) for key, shape in self.spaces.obs_shapes.items()}
-        return leading, obs, numbers_of(obs, self.spaces, self._net.encoder.vision)
+        return leading, obs, numbers_of(obs, self.spaces, self.vision)
 
 
 class FrozenPolicy(_Frozen[PolicyNet]):
@@ -51,14 +51,18 @@ class FrozenPolicy(_Frozen[PolicyNet]):
         with torch.no_grad():
             plans = self._net.plan(torch.from_numpy(self._frames(numbers)).double(), images).numpy()
         unit = plans[:, 0] if plans.shape[1] == 1 else self._follow(plans)
-        action: Array = self.spaces.from_unit(unit).reshape((*leading, *self.spaces.action_shape))[()]
+        action: Array = self.spaces.from_unit(unit, numbers).reshape((*leading, *self.spaces.action_shape))[
+            ()
+        ]
         return action
 
     def along(self, obs: Obs) -> Array:
         """The flat action that it would take next at each of an episode's observations."""
-        stacked = stacked_episode(self._rows(obs)[2], self._net.encoder.history)
+        numbers = self._rows(obs)[2]
+        stacked = stacked_episode(numbers, self._net.encoder.history)
         with torch.no_grad():
-            return self.spaces.from_unit(self._net.forward(torch.from_numpy(stacked).double()).numpy())
+            unit = self._net.forward(torch.from_numpy(stacked).double()).numpy()
+        return self.spaces.from_unit(unit, numbers)
 
     def reset(self, row: int | None = None) -> None:
         """Call between episodes, or for the one row of a batch whose episode has ended."""

@@ -9,6 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from pipeline.analysis.goal import GoalModel
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture, Ensemble, ModuleEnsemble
 
@@ -41,6 +42,8 @@ class PolicyNet(ObsNet):
     """The plain values from which a checkpoint builds it again."""
     reads_images = False
     """Itself, and not through a vision encoder."""
+    goal: GoalModel | None = None
+    """The goal test of the demos that it learned from."""
 
     def plan(self, obs: Tensor, images: Sequence[Tensor]) -> Tensor:
         """(batch, steps, unit size): what to do before looking again."""

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from pipeline.data.files import written_aside
+from pipeline.data.spaces import Spaces
 from pipeline.data.task import TaskRecord
 from pipeline.nets.models import PolicyNet
 
@@ -26,8 +27,10 @@ class _EndToEnd(nn.Module):
         spaces, encoder = self._spaces, self.net.encoder
         obs = dict(zip(spaces.obs_shapes, parts, strict=True))
         images = [obs[key].reshape(-1, *spaces.obs_shapes[key]) for key in spaces.images]
-        columns = [column.float() for column in spaces.columns(obs, torch.arange)]
+        columns = [column.to(_number_type(spaces)) for column in spaces.columns(obs, torch.arange)]
         numbers = torch.cat(columns, 1) if columns else images[0].flatten(1)[:, :0].float()
+        if spaces.origin:
+            numbers = (numbers - torch.tensor(spaces.origin, dtype=torch.float64)).float()
         if encoder.vision:
             numbers = torch.cat([numbers, encoder.vision.forward(numbers, images)], 1)
         if encoder.history > 1:
@@ -36,10 +39,17 @@ class _EndToEnd(nn.Module):
         if spaces.choices:
             actions = plans.argmax(2) + int(spaces.action_low[0])
         else:
+            if spaces.targets:  # Such a policy plans one step.
+                plans = spaces.with_targets(plans[:, 0].clone(), numbers)[:, None]
             low, high = torch.tensor([spaces.action_low, spaces.action_high])
             actions = low + (plans + 1) / 2 * (high - low)
         steps = [plans.shape[1]] if plans.shape[1] > 1 else []
         return actions.reshape(plans.shape[0], *steps, *spaces.action_shape)
+
+
+def _number_type(spaces: Spaces) -> torch.dtype:
+    """Single precision would blur numbers that lie far from 0."""
+    return torch.float64 if spaces.origin else torch.float32
 
 
 def input_name(key: str) -> str:
@@ -52,7 +62,7 @@ def write_onnx(path: Path, net: PolicyNet, record: TaskRecord) -> None:
     spaces, history = record.spaces, net.encoder.history
     leading = (2, history) if history > 1 else (2,)
     examples = tuple(
-        torch.zeros(*leading, *shape, dtype=torch.uint8 if key in spaces.images else torch.float32)
+        torch.zeros(*leading, *shape, dtype=torch.uint8 if key in spaces.images else _number_type(spaces))
         for key, shape in spaces.obs_shapes.items()
     )
     batch = torch.export.Dim("batch")

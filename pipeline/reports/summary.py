@@ -50,15 +50,19 @@ def suggest(settings: str, **values: Path | int | None) -> None:
 def _table(evaluations: "dict[str, Evaluation]") -> Table:
     rows = {name: _cells(evaluation) for name, evaluation in evaluations.items()}
     episodes = next(iter(evaluations.values())).episodes
-    table = Table(f"{episodes} episodes", *next(iter(rows.values())), box=box.SIMPLE_HEAD)
+    columns = max(rows.values(), key=len)
+    table = Table(f"{episodes} episodes", *columns, box=box.SIMPLE_HEAD)
     for name, cells in rows.items():
-        table.add_row(name, *cells.values())
+        table.add_row(name, *(cells.get(column, "") for column in columns))
     return table
 
 
 def _cells(evaluation: "Evaluation") -> dict[str, str]:
     if evaluation.success_interval is None:
-        return {"mean return": f"{evaluation.mean_return:.1f}"}
+        tested = evaluation.goal_test_rate
+        return {"mean return": f"{evaluation.mean_return:.1f}"} | (
+            {} if tested is None else {"learned goal test": f"{tested:.1%}"}
+        )
     low, high = evaluation.success_interval
     return {
         "success": f"{evaluation.success_rate:.1%}",

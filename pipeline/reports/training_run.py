@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pipeline.analysis.spec_text import in_words
 from pipeline.common.console import console
 from pipeline.data.run_folder import RunFolder
 from pipeline.envs.rollout import Policy
@@ -67,8 +68,10 @@ def report_on(
         count = min(_DEMONSTRATOR_EPISODES, *(played.episodes for played in evaluations.values()))
         tested = evaluate(task, demonstrator, count, seed, "testing demonstrator")
         evaluations = {"demonstrator": tested} | evaluations
-    used = DemosUsed(demos.path, summarise(demos.file.episodes), trained.demos_used) if demos else None
-    write_report(folder, Findings(task, used, evaluations, trained.reward or trained.given_reward, learner))
+    used = DemosUsed(demos.path, summarise(demos.file.episodes), len(demos.episodes)) if demos else None
+    decisions = [*(in_words(trained.spec) if trained.spec else ()), *trained.decisions]
+    reward = trained.reward or trained.given_reward
+    write_report(folder, Findings(task, used, evaluations, reward, learner, decisions))
 
 
 def script_behind(trained: Trained, demonstrator: object) -> Callable[[TaskEnvs], Policy] | None:

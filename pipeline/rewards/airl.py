@@ -7,7 +7,6 @@ from pydantic import PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.common.settings import Share
 from pipeline.data.trajectory import Trajectory
 from pipeline.nets.models import RewardNet
 from pipeline.nets.steps import Steps
@@ -22,7 +21,6 @@ _MOST_NATS = 2  # For each number of an action. One far outside a narrow policy 
 class AirlSettings(AdversarialSettings):
     needs_density = True
     scale: PositiveFloat
-    discount: Share
 
     def build(self, context: RewardContext) -> "Airl":
         return Airl(context, self)
@@ -43,7 +41,7 @@ class Airl(Adversarial):
         super().__init__(context, settings, self._net.net, self._shaping)
         self._widths = [features, context.demos[0].actions.shape[1], features]
         self._demos = Pool.of([self._rows(demo) for demo in context.demos])
-        self._rollouts = Pool(context.capacity)
+        self._rollouts, self._discount = Pool(context.capacity), context.discount
 
     def score(self, steps: Steps) -> Tensor:
         return self._net.head(steps.next_features)
@@ -63,7 +61,7 @@ class Airl(Adversarial):
             log_density = self._learner.log_density(features, action).clamp(-bound, bound)
         before, after = self._shaping(torch.cat([features, next_features])).view(2, -1)
         logits = (
-            settings.scale * self._net.head(next_features) + settings.discount * after - before - log_density
+            settings.scale * self._net.head(next_features) + self._discount * after - before - log_density
         )
         is_demo = torch.arange(2 * size, device=rows.device) < size
         return functional.binary_cross_entropy_with_logits(logits, is_demo.float())

@@ -44,11 +44,6 @@ class Reward(Stateful, ABC):
         """Whether `update` changes the scores."""
         return type(self).update is not Reward.update
 
-    @property
-    def never_arrived(self) -> bool:
-        """Whether the demos end in a goal that no episode has reached, as when the task has changed."""
-        return False
-
 
 class RewardContext(NamedTuple):
     """What a reward is built from."""
@@ -59,11 +54,22 @@ class RewardContext(NamedTuple):
     horizon: int
     capacity: int
     """How many of the policy's steps it may remember."""
+    discount: float
 
     @property
     def encoder(self) -> Encoder:
         """The policy's, without its history."""
         return self.learner.actor.encoder.present()
+
+    @property
+    def context_features(self) -> Tensor:
+        """The mask, for `encoder.ignoring`, of the features that only say which episode this is."""
+        spec, encoder = self.spec, self.learner.actor.encoder
+        if encoder.design.relations == spec.relations:
+            return torch.as_tensor(spec.context)
+        return torch.zeros(
+            len(encoder.scale), dtype=torch.bool
+        )  # A given policy may lack what replaces them.
 
     def steps(self, trajectories: Sequence[Trajectory]) -> Steps:
         """All their steps, as `Reward.score` gets them."""

@@ -82,10 +82,6 @@ class Curious(Reward):
         self._widths = [encoder.feature_size, actions, encoder.feature_size]
         self._seen, self._usual_error = Pool(capacity), 0.0
 
-    @property
-    def never_arrived(self) -> bool:
-        return self._inner.never_arrived
-
     def score(self, steps: Steps) -> Tensor:
         return self._inner.score(steps)
 

@@ -18,6 +18,7 @@ def run(
     demos: UserPath | None,
     max_demos: EpisodeCount | None,
     obs_keys: list[str] | None,
+    spec: UserPath | None,
     policy: UserPath | None,
     cloning: CloningSettings,
     episodes: EpisodeCount | None,
@@ -28,7 +29,7 @@ def run(
 ) -> None:
     saved_as = folder.path / "policy.pt"
     with checkpointed(folder, report) as runner:
-        trained = train_bc(runner, task, demos, max_demos, obs_keys, policy, cloning, seed, device)
+        trained = train_bc(runner, task, demos, max_demos, obs_keys, spec, policy, cloning, seed, device)
         trained.save(folder.path)
         if not trained.envs:
             conclude_prediction(folder, trained.prediction)

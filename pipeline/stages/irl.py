@@ -23,6 +23,7 @@ def run(
     demos: UserPath | None,
     max_demos: EpisodeCount | None,
     obs_keys: list[str] | None,
+    spec: UserPath | None,
     policy: UserPath | None,
     cloning: CloningSettings,
     learner: LearnerSettings,
@@ -40,7 +41,7 @@ def run(
 ) -> None:
     with checkpointed(folder, report) as runner:
         trained = train_irl(
-            runner, task, demos, max_demos, obs_keys, policy, cloning,
+            runner, task, demos, max_demos, obs_keys, spec, policy, cloning,
             learner, reward, terms, curiosity, training, steps, seed, device,
         )  # fmt: skip
         trained.save(folder.path)

@@ -110,5 +110,5 @@ def _work(
                 ([column.numpy() for column in fragment.steps], fragment.terminated, episodes, losses)
             )
             rewards, progress, room = connection.recv()
-            updated = learner.update(fragment, rewards, config.settings.discount, progress)
+            updated = learner.update(fragment, rewards, config.discount, progress)
             losses = {name: float(loss) for name, loss in updated.items()}

@@ -1,19 +1,22 @@
 """Behavioural cloning, from a demo file to a policy."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pipeline.common.errors import InputError
-from pipeline.common.settings import EpisodeCount, Seed
+from pipeline.common.settings import EpisodeCount, Seed, UserPath
 from pipeline.data.task import TaskChoice
 from pipeline.learners.bc import CloningSettings
-from pipeline.nets.models import Actor, PolicyNet
-from pipeline.training.dataset import Dataset, Demos, DemoSource, make_dataset, open_demos
+from pipeline.nets.models import Actor
+from pipeline.training.cloning import start_from
+from pipeline.training.dataset import DemoSource, open_demos
 from pipeline.training.inputs import Device, PolicySource, load_saved, prepare_torch
 from pipeline.training.jobs import Runner
 from pipeline.training.learned import LearnedPolicy
-from pipeline.training.offline import clone, train_vision
 from pipeline.training.prediction import prediction_errors, split_off_held_out
 from pipeline.training.results import Trained
+from pipeline.training.spec_file import read_spec
+
+_SELECTION_BUDGET = 100_000  # Steps. Each candidate may take a twentieth.
 
 
 def train_bc(
@@ -22,13 +25,14 @@ def train_bc(
     demos: DemoSource | None,
     max_demos: EpisodeCount | None,
     obs_keys: list[str] | None,
+    spec: UserPath | None,
     policy: PolicySource | None,
     cloning: CloningSettings,
     seed: Seed,
     device: Device,
 ) -> Trained:
     """Clone the demos, or teach a given policy the corrections among them."""
-    if not cloning.updates:
+    if cloning.updates == 0:
         raise InputError("stage=bc has nothing to do with cloning.updates=0")
     saved = load_saved(task, policy, network=cloning.network) if policy else None
     recorded = open_demos(task, saved, demos, max_demos, obs_keys)
@@ -37,14 +41,14 @@ def train_bc(
     given = saved.actor if saved else None
     if given and not isinstance(given, Actor):
         raise InputError("a table or a Q network cannot learn corrections: leave policy= out")
-    torch_device = prepare_torch(device, seed)
-    run.begin(recorded.episodes, saved.nets if saved else [], torch_device)
+    torch_device, edits = prepare_torch(device, seed), read_spec(spec)
+    run.begin(recorded.episodes, saved.nets if saved else [], torch_device, edits.model_dump_json())
     held_out = None
     if not recorded.envs:
         taught, held_out = split_off_held_out(recorded.episodes, seed)
         recorded = replace(recorded, episodes=taught)
 
-    start = start_from(recorded, given, cloning, torch_device, run)
+    start = start_from(recorded, given, cloning, edits, _SELECTION_BUDGET, seed, torch_device, run)
     record = start.dataset.record
     return Trained(
         record,
@@ -53,30 +57,7 @@ def train_bc(
         demos=recorded,
         spec=start.dataset.spec,
         metrics=run.metrics,
+        env_steps=start.steps,
+        decisions=start.decisions,
         prediction=prediction_errors(start.actor, record.spaces, held_out) if held_out else None,
     )
-
-
-@dataclass(frozen=True)
-class Start:
-    actor: PolicyNet
-    name: str | None
-    """What to call it beside the result, unless it is untrained."""
-    dataset: Dataset
-
-
-def start_from(
-    demos: Demos, given: PolicyNet | None, settings: CloningSettings, device: str, run: Runner
-) -> Start:
-    """A clone of the demos, or the given policy with any corrections that they hold."""
-    spaces, vision = demos.record.spaces, given.encoder.vision if given else None
-    if spaces.images and not given:
-        vision = train_vision(demos.episodes, spaces, settings.vision, device, run)
-    dataset = make_dataset(demos, vision)
-    if given is not None and not isinstance(given, Actor):
-        return Start(given.to(device), "given policy", dataset)
-    actor = clone(
-        dataset.trajectories, dataset.spec, settings, device, given, vision, bool(spaces.choices), run
-    )
-    cloned = settings.updates and (not given or demos.hold_corrections)
-    return Start(actor, "cloning" if cloned else "given policy" if given else None, dataset)

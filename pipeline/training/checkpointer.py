@@ -72,13 +72,15 @@ class Checkpointer(Runner):
         if isinstance(error, _Stopped):
             signal.raise_signal(error.args[0])  # For whoever handled it before.
 
-    def begin(self, demos: Sequence[Episode], given: Sequence[nn.Module], device: str) -> None:
-        self._inputs, self._device = _digest(demos, given), device
+    def begin(
+        self, demos: Sequence[Episode], given: Sequence[nn.Module], device: str, spec: str = ""
+    ) -> None:
+        self._inputs, self._device = _digest(demos, given) + spec, device
         if self._folder.resuming and self._path.exists():
             with loaded_tensors(self._path, _KIND, device=None) as content:
                 if content["inputs"] != self._inputs:
                     raise InputError(
-                        f"the demos or checkpoints that {self._folder.path} began with have changed since"
+                        f"the demos, networks or spec that {self._folder.path} began with have changed since"
                     )
                 self._states = _with_arrays(content["jobs"])
                 self._earlier_rows = json.loads(content["metrics"])

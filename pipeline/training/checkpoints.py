@@ -9,10 +9,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import torch
 from pydantic import Field, TypeAdapter
 from torch import Tensor
 
+from pipeline.analysis.goal import GoalModel
 from pipeline.common.errors import InputError
 from pipeline.common.settings import Width
 from pipeline.data.files import container, written_aside
@@ -48,6 +50,7 @@ class _Design:
     encoder: EncoderDesign
     architecture: _SavedArchitecture | None
     policy: Annotated[ActorDesign | QDesign | TableDesign, Field(discriminator="kind")] | None
+    goal: GoalModel | None = None
 
 
 def save_checkpoint(path: Path, net: PolicyNet | RewardNet, record: TaskRecord) -> None:
@@ -59,7 +62,7 @@ def save_checkpoint(path: Path, net: PolicyNet | RewardNet, record: TaskRecord) 
     if shape:
         network = name_of(shape.network)[:200] if shape.network else None
         architecture = _SavedArchitecture(shape.hidden, shape.depth, shape.activation, network)
-    design = _Design(net.encoder.design, architecture, policy)
+    design = _Design(net.encoder.design, architecture, policy, getattr(net, "goal", None))
     save_tensors(
         path,
         "policy" if policy else "reward",
@@ -150,6 +153,9 @@ def _read(path: Path, kind: str, network: Network | None) -> tuple[ObsNet, TaskR
                 )
             raise ValueError("the weights are another network's")
         net.load_state_dict(weights)
+        if design.goal and isinstance(net, PolicyNet):
+            net.goal = design.goal
+            net.goal.inside(np.zeros((1, net.encoder.obs_size)))  # It must be of features that exist.
     if not _finite(weights):
         raise InputError(f"{path} holds weights that are not finite numbers")
     return net, record

@@ -8,7 +8,10 @@ from typing import TypeAlias
 import numpy as np
 from pydantic import InstanceOf
 
-from pipeline.analysis.task_spec import TaskFacts, TaskSpec, analyse
+from pipeline.analysis.goal import GoalModel
+from pipeline.analysis.proposal import TaskFacts, analyse, fitted_spaces
+from pipeline.analysis.spec_text import SpecEdits, in_words
+from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.console import console
 from pipeline.common.errors import InputError
 from pipeline.common.seeds import Purpose, episode_seeds
@@ -24,7 +27,7 @@ from pipeline.training.demo_input import load_demos
 from pipeline.training.inputs import OnTask, Saved, on_task
 
 DemoSource: TypeAlias = UserPath | InstanceOf[DemoFile]
-_SAMPLED_STARTS = 100
+_SAMPLED_STARTS = 30
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Demos(OnTask):
     @property
     def hold_corrections(self) -> bool:
         return any(episode.driven is not None for episode in self.episodes)
+
+    def with_fitted_spaces(self, edits: SpecEdits, offsets: bool) -> "Demos":
+        """For new networks. Given ones keep the spaces that they were built for."""
+        record = replace(self.record, spaces=fitted_spaces(self.record.spaces, self.episodes, edits, offsets))
+        return replace(self, record=record, envs=self.envs and replace(self.envs, record=record))
 
 
 @dataclass(frozen=True)
@@ -79,24 +87,30 @@ def open_demos(
     return Demos(record, envs, path, file, episodes, choice.horizon is not None)
 
 
-def make_dataset(demos: Demos, vision: VisionEncoder | None = None) -> Dataset:
+def make_dataset(
+    demos: Demos,
+    vision: VisionEncoder | None = None,
+    edits: SpecEdits | None = None,
+    goal: GoalModel | None = None,
+) -> Dataset:
+    """Prints the task spec. A `goal` stands in for the one that the demos would give."""
     record, envs, spaces = demos.record, demos.envs, demos.record.spaces
     recorded = [Trajectory.of(each, spaces, numbers_of(each.obs, spaces, vision)) for each in demos.episodes]
-    replaced = np.r_[vision.replaced.cpu().numpy(), np.zeros(len(vision.scale), bool)] if vision else None
-    spec = analyse(
-        recorded, [each.success for each in demos.episodes], _facts(envs) if envs else None, replaced
-    )
-    if left_out := len(recorded) - len(spec.preprocess.kept):
-        console.print(f"Leaving out {left_out} unlabelled demos that end far from where the rest do")
-    if spec.horizon and not demos.fixed_horizon:
+    facts = replace(_facts(envs, demos.fixed_horizon) if envs else TaskFacts(), goal=goal)
+    if vision:
+        replaced = np.r_[vision.replaced.cpu().numpy(), np.zeros(len(vision.scale), bool)]
+        facts = replace(facts, replaced_by_vision=replaced)
+    spec = analyse(recorded, spaces, [each.success for each in demos.episodes], facts, edits)
+    console.print("\n  ".join(["What the demos say (spec= overrules it):", *in_words(spec)]))
+    if spec.horizon:
         record = replace(record, task=replace(record.task, horizon=spec.horizon))
         envs = replace(make(record.task, 1), record=record)
     return Dataset(record, envs, spec.preprocess(recorded), spec)
 
 
-def _facts(envs: TaskEnvs) -> TaskFacts:
+def _facts(envs: TaskEnvs, fixed_horizon: bool) -> TaskFacts:
     spaces, starts = envs.record.spaces, None
-    if len(spaces.obs_shapes) > 1 and not spaces.images:
+    if not spaces.images:
         starts = spaces.flatten(envs.starts(episode_seeds(Purpose.TRAIN, 0)[:_SAMPLED_STARTS]))
-    # Another environment's actions may not add up, and its time limit is part of its definition.
-    return TaskFacts(spaces, envs.horizon, starts, displacements=envs.simulation is not None)
+    ours = envs.simulation is not None  # Another environment's time limit is part of its definition.
+    return TaskFacts(envs.horizon, starts, ours and envs.entry.displacements, ours and not fixed_horizon)

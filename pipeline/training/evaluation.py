@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from math import sqrt
+from operator import eq
 from statistics import NormalDist, fmean
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from pipeline.data.task import Task
 from pipeline.envs.registry import entry_for
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import TaskEnvs, make
+from pipeline.learners.policies import TrainedPolicy
 
 Player: TypeAlias = Policy | Callable[[TaskEnvs], Policy]
 """A policy, or what makes one for the environments that it is to act in."""
@@ -35,6 +37,10 @@ class Evaluation:
     """Means of the task's further figures at the last step."""
     examples: dict[int, Episode] = field(default_factory=dict, compare=False, repr=False)
     """The first few good and failed episodes, and the first of each cause, by their place in the order."""
+    goal_test_rate: float | None = None
+    """The share of episodes that passed the policy's learned goal test, if it has one."""
+    goal_test_agreement: float | None = None
+    """The share in which that test and the task's own success say the same."""
 
     def result(self) -> dict[str, Any]:
         """The entries of result.json that apply."""
@@ -52,7 +58,8 @@ def evaluate(
     most_envs: int | None = None,
 ) -> Evaluation:
     count = episodes or DEFAULT_EPISODES
-    return summarise(tracked(play_unseen(task, player, count, seed, most_envs), label, count))
+    played = tracked(play_unseen(task, player, count, seed, most_envs), label, count)
+    return summarise(played, player.passes_goal_test if isinstance(player, TrainedPolicy) else None)
 
 
 def play_unseen(
@@ -64,14 +71,17 @@ def play_unseen(
     return play(envs, policy, episode_seeds(Purpose.EVALUATE, seed)[:count])
 
 
-def summarise(episodes: Iterable[Episode]) -> Evaluation:
-    returns, flags, measures = [], [], []
+def summarise(
+    episodes: Iterable[Episode], goal_test: Callable[[Episode], bool | None] | None = None
+) -> Evaluation:
+    returns, flags, measures, passes = [], [], [], []
     failures: Counter[str] = Counter()
     examples: dict[int, Episode] = {}
     for index, episode in enumerate(episodes):
         returns.append(float(episode.rewards.sum()))
         flags.append(episode.success)
         measures.append(episode.measures)
+        passes.append(goal_test(episode) if goal_test else None)
         new_cause = episode.success is False and episode.verdict not in failures
         if episode.success is False:
             failures[episode.verdict] += 1
@@ -89,6 +99,8 @@ def summarise(episodes: Iterable[Episode]) -> Evaluation:
         failures=dict(failures.most_common()),
         measures={name: fmean(figures[name] for figures in measures) for name in measures[0]},
         examples=examples,
+        goal_test_rate=None if None in passes else passes.count(True) / len(passes),
+        goal_test_agreement=fmean(map(eq, passes, flags)) if judged and None not in passes else None,
     )
 
 

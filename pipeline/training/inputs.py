@@ -84,7 +84,8 @@ def load_saved(
     for record, name in zip((policy_record, reward_record), names, strict=True):
         if record:
             where.record.require_match(record, name)
-    if policy_record and reward_record and policy_record.spaces.widths != reward_record.spaces.widths:
+    readings = [(each.spaces.widths, each.spaces.origin) for each in (policy_record, reward_record) if each]
+    if readings and readings[0] != readings[-1]:
         raise InputError(f"{names[0]} and {names[1]} read the observations differently: use those of one run")
     record = replace(where.record, spaces=stored.spaces) if stored else where.record
     return Saved(record, where.envs and replace(where.envs, record=record), actor, net)

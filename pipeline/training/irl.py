@@ -2,7 +2,7 @@
 
 from pipeline.common.console import console
 from pipeline.common.errors import InputError
-from pipeline.common.settings import EpisodeCount, Seed, StepCount
+from pipeline.common.settings import EpisodeCount, Seed, StepCount, UserPath
 from pipeline.data.task import TaskChoice
 from pipeline.data.trajectory import replayable
 from pipeline.envs.extrinsic import VERDICTS, ExtrinsicReward, Term
@@ -11,15 +11,19 @@ from pipeline.learners.bc import CloningSettings
 from pipeline.nets.models import PolicyNet
 from pipeline.rewards.base import RewardChoice, RewardContext, RewardSettings
 from pipeline.rewards.curiosity import CuriositySettings
-from pipeline.training.bc import start_from
 from pipeline.training.checks import require_an_episode, require_fit, require_terms_readable
+from pipeline.training.cloning import start_from
 from pipeline.training.dataset import Demos, DemoSource, open_demos
+from pipeline.training.goal_test import GoalTest
 from pipeline.training.inputs import Device, PolicySource, load_saved, prepare_torch
 from pipeline.training.jobs import Runner
 from pipeline.training.learned import LearnedPolicy, LearnedReward
 from pipeline.training.loop import TrainingConfig, TrainingSettings
 from pipeline.training.online import train_online
 from pipeline.training.results import Trained
+from pipeline.training.spec_file import read_spec
+
+_COMPARED_EPISODES = 50
 
 
 def train_irl(
@@ -28,6 +32,7 @@ def train_irl(
     demos: DemoSource | None,
     max_demos: EpisodeCount | None,
     obs_keys: list[str] | None,
+    spec: UserPath | None,
     policy: PolicySource | None,
     cloning: CloningSettings,
     learner: LearnerSettings,
@@ -49,34 +54,56 @@ def train_irl(
     _require_learnable(recorded, given, reward, cloning)
     require_an_episode(steps, recorded.probe)
     require_terms_readable(recorded.probe, extrinsic)
-    run.begin(recorded.episodes, saved.nets if saved else [], torch_device)
+    edits = read_spec(spec)
+    run.begin(recorded.episodes, saved.nets if saved else [], torch_device, edits.model_dump_json())
 
-    start = start_from(recorded, given, cloning, torch_device, run)
-    record, probe, spec = start.dataset.record, start.dataset.probe, start.dataset.spec
+    start = start_from(recorded, given, cloning, edits, steps, seed, torch_device, run)
+    record, probe, task_spec = start.dataset.record, start.dataset.probe, start.dataset.spec
     require_an_episode(steps, probe)  # Slow demos may have lengthened it.
-    started_as = {start.name: LearnedPolicy(start.actor, record)} if start.name else {}
+    first = LearnedPolicy(start.actor, record)
 
-    shown = replayable(start.dataset.trajectories)
+    test = GoalTest(probe, task_spec, steps, seed)
+    compared = test.affordable(_COMPARED_EPISODES) if start.name and training.keep_better else 0
+    budget = steps - 2 * test.most_steps(compared)
+    shown = replayable(list(map(task_spec.to_goal, start.dataset.trajectories)))
+    config = TrainingConfig(probe, training, budget, seed, extrinsic, shown, task_spec, start.steps, test)
     trust = bool(start.name) * (cloning.vision.caution if start.actor.encoder.vision else 1)
-    agent = learner.starting(trust, spec).build(start.actor.acting_each_step())
-    reward_model = reward.build(RewardContext(agent, shown, spec, probe.horizon, training.capacity))
-    config = TrainingConfig(probe, training, steps, seed, extrinsic, shown, spec)
+    agent = learner.starting(trust, task_spec).build(start.actor.acting_each_step())
+    context = RewardContext(agent, shown, task_spec, probe.horizon, training.capacity, config.discount)
+    reward_model = reward.build(context)
     loop = train_online(config, agent, reward_model, curiosity, run)
-    if agent.warmed_up and reward_model.never_arrived:
-        console.print("No episode ended as the demos do, so the reward took every one for a failure")
+    agent.result.goal = task_spec.goal
+
+    result, used, decisions = LearnedPolicy(agent.result, record), loop.used, []
+    if loop.solved:
+        decisions.append(f"Stopped after {used} steps: by the goal test, nothing is left to gain")
+    elif compared:
+        before, after = (test.play(each.net, compared, steps) for each in (first, result))
+        used += before.steps + after.steps
+        scores = f"{after.passed} of {compared} episodes after IRL, and {before.passed} before it"
+        decisions.append(f"The budget ran out. The goal test passed {scores}")
+        if after.passed < before.passed:
+            result = first
+            decisions.append(
+                f"So the {'clone' if start.name == 'cloning' else start.name} is kept as the result"
+            )
+    for decision in decisions:
+        console.print(decision)
 
     reward_net = reward_model.reusable()
     return Trained(
         record,
         probe,
-        LearnedPolicy(agent.result, record),
+        result,
         LearnedReward(reward_net, record) if reward_net else None,
-        start=started_as,
+        start={start.name: first} if start.name else {},
         demos=recorded,
-        spec=spec,
+        spec=task_spec,
         metrics=run.metrics,
-        env_steps=loop.used,
+        env_steps=used,
         blow_ups=loop.blow_ups,
+        decisions=[*start.decisions, *decisions],
+        kept_start=result is first,
     )
 
 

@@ -27,7 +27,9 @@ class Runner:
     def __init__(self) -> None:
         self.metrics: list[Mapping[str, float]] = []
 
-    def begin(self, demos: Sequence[Episode], given: Sequence[nn.Module], device: str) -> None:
+    def begin(
+        self, demos: Sequence[Episode], given: Sequence[nn.Module], device: str, spec: str = ""
+    ) -> None:
         """Training says what it starts from, before its first job."""
 
     def __call__(self, name: str, job: Job) -> None:

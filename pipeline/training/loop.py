@@ -19,9 +19,11 @@ from pipeline.learners.policies import Exploration
 from pipeline.nets.models import PolicyNet
 from pipeline.nets.vision import numbers_of
 from pipeline.rewards.base import Reward
+from pipeline.training.goal_test import GoalTest
 from pipeline.training.jobs import Job
 
 _MOST_ENVS = 16
+_DISCOUNT = 0.95  # Where neither a setting nor demos give one.
 _FEWEST_ROUNDS, _MOST_ROWS = 4, 300
 
 
@@ -35,11 +37,13 @@ class TrainingSettings(Exploration):
     batch_size: Width
     demo_share: Share
     absorbing_weight: Annotated[float, Field(gt=0, le=1)]
-    discount: Annotated[float, Field(ge=0, lt=1)]
+    discount: Annotated[float, Field(ge=0, lt=1)] | None
     shaping: Share
-    n_step: Annotated[int, Field(gt=0, le=100)]
+    n_step: Annotated[int, Field(gt=0, le=100)] | None
     priority: Share
     capacity: Annotated[int, Field(ge=1000, le=10_000_000)]
+    goal_streak: Annotated[int, Field(ge=0, le=100_000)]
+    keep_better: bool
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,18 @@ class TrainingConfig:
     spec: TaskSpec | None = None
     spent: int = 0
     """Of the budget, before the loop begins."""
+    goal_test: GoalTest | None = None
+    """With one, an off-policy loop ends episodes at the goal, and stops once nothing is left to gain."""
+
+    @property
+    def discount(self) -> float:
+        if self.settings.discount is not None:
+            return self.settings.discount
+        return self.spec.discount if self.spec else _DISCOUNT
+
+    @property
+    def n_step(self) -> int:
+        return self.settings.n_step or (self.spec.n_step if self.spec else 1)
 
     @property
     def env_count(self) -> int:
@@ -67,13 +83,15 @@ class TrainingConfig:
         envs = replace(make(self.probe.record.task, count), record=self.probe.record)
         if not self.extrinsic:
             return envs
-        return replace(envs, vector=WithExtrinsicReward(envs.vector, self.extrinsic, self.settings.discount))
+        return replace(envs, vector=WithExtrinsicReward(envs.vector, self.extrinsic, self.discount))
 
 
 class Loop(Job):
     """Counts steps, and keeps the log."""
 
     checkpointed: ClassVar[tuple[str, ...]] = ("used", "blow_ups", "_seconds", "_logged", "_verdicts")
+    solved = False
+    """Whether it stopped because the policy passed the goal test."""
 
     def __init__(self, config: TrainingConfig) -> None:
         self._config, self.used = config, config.spent
@@ -106,7 +124,10 @@ class Loop(Job):
             )
             for episode in episodes
         ]
-        return rollouts, reward.update(rollouts)
+        figures = reward.update(rollouts)
+        if spec := self._config.spec:
+            figures["ended_like_demos"] = fmean(map(spec.goal.passes, rollouts))
+        return rollouts, figures
 
     def _row(self, figures: dict[str, float], last: bool) -> dict[str, float]:
         """Empty if the last row was only just logged."""

@@ -20,7 +20,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
 
     def renamed(name: str) -> str:
         name = re.sub(r"^head\.(\d)", lambda found: f"net.{int(found[1]) // 2 * modules_per_layer}", name)
-        return name.replace("encoder.eyes.", "encoder.vision.")
+        return name.replace("encoder.eyes.", "encoder.vision.").replace("encoder.end_", "encoder.close_")
 
     return content | {
         "design": json.dumps(design),

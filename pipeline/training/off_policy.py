@@ -12,12 +12,16 @@ from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
 from pipeline.envs.rollout import Rollout
 from pipeline.learners.base import OffPolicyLearner
-from pipeline.learners.policies import ExploringPolicy
+from pipeline.learners.policies import ExploringPolicy, GoalWatch
 from pipeline.nets.steps import Batch
 from pipeline.rewards.base import Reward
 from pipeline.training.jobs import Rows
 from pipeline.training.loop import Loop, TrainingConfig
 from pipeline.training.replay import Replay
+
+_TEST_INTERVAL = 2500  # Steps of training between tests of the policy.
+_STREAK_SHARE, _SHORTEST_STREAK = 0.15, 10  # A streak may take this share of the budget.
+_LAST_MISS_SHARE = 0.06  # Of a streak, at the end of the budget.
 
 
 class OffPolicyLoop(Loop):
@@ -26,14 +30,26 @@ class OffPolicyLoop(Loop):
     The two meet at every step, so the seed still fixes the result.
     """
 
-    checkpointed = "learner", "_reward", "_rng", "_policy", "_rollout", "_replay", "_updates_owed"
+    checkpointed = (
+        "learner",
+        "_reward",
+        "_rng",
+        "_policy",
+        "_rollout",
+        "_replay",
+        "_updates_owed",
+        "_tested_at",
+        "solved",
+    )
 
     def __init__(self, config: TrainingConfig, learner: OffPolicyLearner, reward: Reward) -> None:
         super().__init__(config)
         self.learner, self._reward, self._count = learner, reward, config.env_count
         spaces, settings = config.probe.record.spaces, config.settings
         self._rng = np.random.default_rng(config.seed)
-        self._policy = ExploringPolicy(learner, spaces, self._count, settings, self._rng)
+        spec = config.spec if config.goal_test else None
+        watch = GoalWatch(spec.goal, self._count, max(spec.duration // 6, 3)) if spec else None
+        self._policy = ExploringPolicy(learner, spaces, self._count, settings, self._rng, watch)
         self._rollout = Rollout(
             config.make_envs(self._count), self._policy, episode_seeds(Purpose.TRAIN, config.seed)
         )
@@ -47,17 +63,17 @@ class OffPolicyLoop(Loop):
             settings.shaping,
             reward.bonus,
         )
-        self._updates_owed = 0.0
+        self._updates_owed, self._tested_at = 0.0, self.used
 
     def run(self) -> Rows:
         config, count, rollout = self._config, self._count, self._rollout
-        budget = config.steps - (config.steps - config.spent) % count
+        budget = config.steps
         episodes: list[Episode] = []
         losses: dict[str, Tensor] = {}
         batches = self._batches()
         label = "inverse RL" if self._reward.learns and config.demos else "RL"
         with ThreadPoolExecutor(1) as physics, progress_bar(label, budget, self.used) as advance:
-            while self.used < budget:
+            while self.used + count <= budget and not self.solved:
                 self.used += count
                 stepping = physics.submit(rollout.step, self._policy.act(rollout.obs))
                 self._updates_owed += count * config.settings.updates_per_step if len(self._replay) else 0
@@ -69,12 +85,33 @@ class OffPolicyLoop(Loop):
                 advance(count)
 
                 full = self._round_is_full(episodes, count)
-                if full or self.used == budget:
-                    figures = self._end_round(episodes) if full else {}
+                if full or self.used + count > budget:
+                    figures = {}
+                    if full:
+                        before = self.used
+                        figures = self._end_round(episodes + self._test_policy())
+                        advance(self.used - before)
                     episodes, batches = [], self._batches()
-                    yield self._row(
-                        figures | {name: loss.item() for name, loss in losses.items()}, self.used == budget
-                    )
+                    last = self.solved or self.used + count > budget
+                    yield self._row(figures | {name: loss.item() for name, loss in losses.items()}, last)
+
+    def _test_policy(self) -> list[Episode]:
+        """Now and then, play the policy without noise until it misses the goal, or makes a whole streak.
+
+        The more of the budget is gone, the less there is to gain, and a few misses are let pass.
+        Returns the episodes, to learn from like any others.
+        """
+        config, test = self._config, self._config.goal_test
+        if not (test and self.learner.warmed_up and self.used - self._tested_at >= _TEST_INTERVAL):
+            return []
+        streak = test.affordable(config.settings.goal_streak, _STREAK_SHARE)
+        if streak < min(config.settings.goal_streak, _SHORTEST_STREAK) or not streak:
+            return []
+        misses = int(_LAST_MISS_SHARE * streak * self.used / config.steps)
+        trial = test.play(self.learner.result, streak, self.used, misses, config.steps - self.used)
+        self.used += trial.steps
+        self.solved, self._tested_at = trial.passed >= streak - misses, self.used
+        return self._sound(trial.episodes)
 
     def _update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         self._updates_owed -= 1
@@ -90,9 +127,7 @@ class OffPolicyLoop(Loop):
         if self._reward.learns:
             self._replay.rescore()
         for trajectory in rollouts:
-            self._replay.add(
-                trajectory, np.where(spec.goal.absorbing(trajectory) if spec else False, weight, 1)
-            )
+            self._replay.add(trajectory, np.where(spec.absorbing(trajectory) if spec else False, weight, 1))
         return figures
 
     def _batches(self) -> Iterator[Batch]:
@@ -101,8 +136,8 @@ class OffPolicyLoop(Loop):
         return self._replay.batches(
             settings.batch_size,
             settings.demo_share,
-            settings.n_step,
-            settings.discount,
+            self._config.n_step,
+            self._config.discount,
             self._rng,
             settings.priority,
             correction,

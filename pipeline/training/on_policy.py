@@ -75,7 +75,7 @@ class FragmentLoop(Loop):
         scores, bonuses = (
             part(present).cpu().numpy()[:, None] for part in (self._reward.score, self._reward.bonus)
         )
-        lengths, discount = np.ones(terminated.size, int), self._config.settings.discount
+        lengths, discount = np.ones(terminated.size, int), self._config.discount
         return n_step_fold(scores, lengths, terminated.ravel(), discount, bonuses)[0].reshape(
             terminated.shape
         )
@@ -104,7 +104,7 @@ class OnPolicyLoop(FragmentLoop):
         )
 
     def run(self) -> Rows:
-        budget, discount = self._config.steps, self._config.settings.discount
+        budget, discount = self._config.steps, self._config.discount
         with progress_bar("RL", budget, self.used) as advance:
             while room := (budget - self.used) // self._count:
                 fragment, episodes = self._collector.collect(room)

@@ -11,6 +11,7 @@ from pipeline.common.arrays import Array
 from pipeline.training.dataset import Demos
 from pipeline.training.inputs import OnTask
 from pipeline.training.learned import LearnedPolicy, LearnedReward
+from pipeline.training.spec_file import write_spec
 
 
 class Values(NamedTuple):
@@ -40,24 +41,27 @@ class Trained(OnTask):
     prediction: dict[str, float] | None = None
     """Without a simulator, the errors of its actions on held-out demos."""
     values: Values | None = None
-
-    @property
-    def demos_used(self) -> int:
-        if self.spec:
-            return len(self.spec.preprocess.kept)
-        return len(self.demos.episodes) if self.demos else 0
+    decisions: Sequence[str] = ()
+    """What the goal test decided, in words."""
+    kept_start: bool = False
+    """Whether `policy` is the one that it began with, since training did worse by the goal test."""
 
     @property
     def counts(self) -> dict[str, int]:
         """For result.json."""
-        return {"env_steps": self.env_steps} | ({"blow_ups": self.blow_ups} if self.blow_ups else {})
+        optional = {"blow_ups": self.blow_ups, "kept_start": self.kept_start}
+        return {"env_steps": self.env_steps} | {name: value for name, value in optional.items() if value}
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write policy.pt and reward.pt, as far as there are any."""
+        """Write policy.pt, reward.pt, clone.pt and task_spec.yaml, as far as there are any."""
         if self.policy:
             self.policy.save(Path(folder, "policy.pt"))
         if self.reward:
             self.reward.save(Path(folder, "reward.pt"))
+        if "cloning" in self.start:
+            self.start["cloning"].save(Path(folder, "clone.pt"))
+        if self.spec:
+            write_spec(Path(folder, "task_spec.yaml"), self.spec)
 
     def __repr__(self) -> str:
         return f"<Trained on {self.record.task.id} for {self.env_steps} steps>"

@@ -113,17 +113,22 @@ def _start(
         raise InputError("policy= and reward.path= read the cameras differently: take both from one run")
     if demos:
         dataset = make_dataset(demos, vision)
-        encoder = encoder or Encoder.fitted(dataset.trajectories, dataset.spec)
+        encoder = encoder or Encoder.fitted(dataset.spec)
         config = replace(config, probe=dataset.probe)
         if saved.reward:
-            config = replace(config, demos=replayable(dataset.trajectories), spec=dataset.spec)
+            config = replace(
+                config,
+                demos=replayable(list(map(dataset.spec.to_goal, dataset.trajectories))),
+                spec=dataset.spec,
+            )
         else:
             config = replace(config, demos=_with_task_rewards(demos, config.extrinsic, encoder))
     if encoder is None:
         sample, spent = warm_up(config.probe, config.steps, config.seed)
         encoder, config = Encoder.from_sample(sample, spaces.one_hot), replace(config, spent=spent)
     net = saved.actor or learner.new_policy(encoder, actor, spaces)
-    if saved.reward:  # Context features would tie the policy, and the demos, to the old scene.
+    # Context features would tie the policy, and the demos, to the old scene.
+    if saved.reward and saved.reward.encoder.design.relations == net.encoder.design.relations:
         net.encoder = net.encoder.ignoring(saved.reward.encoder.ignored)
     return net, config
 

@@ -27,7 +27,7 @@ def train_table(
         sample, spent = warm_up(config.probe, config.steps, config.seed)
         table = Table(config.probe.record.spaces, TableDesign(settings.bins), sample)
         config = replace(config, spent=spent)
-    learner = settings.build(table, config.settings.discount, config.seed)
+    learner = settings.build(table, config.discount, config.seed)
     run("online", loop := StepwiseLoop(config, learner))
     values = Values(learner.state_values, table.values.numpy() if learner.improves_policy or given else None)
     return table if learner.improves_policy else None, loop, values

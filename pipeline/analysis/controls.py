@@ -1,0 +1,74 @@
+"""What the demos say about the actions: which work a gripper, which are targets, and how shaky they are."""
+
+import numpy as np
+
+from pipeline.analysis.features import correlations
+from pipeline.common.arrays import Array
+from pipeline.data.spaces import Target
+from pipeline.data.trajectory import Trajectory
+
+_SWITCH_LEVEL, _SWITCH_SHARE = 0.5, 0.85
+_TRACKS, _CHASES = 0.95, 0.5  # Correlations.
+_OFFSET_MARGIN = 1.25
+# An error with deviation 1 and a correlation of 0.8 from step to step has this median second difference.
+_MEDIAN_BEND = 0.633
+
+
+def switches(demos: list[Trajectory]) -> Array:
+    """Which controls are on-off ones, as a gripper is: those seldom near the middle of their range."""
+    actions = np.concatenate([demo.actions for demo in demos])
+    is_switch: Array = (np.abs(actions) > _SWITCH_LEVEL).mean(0) > _SWITCH_SHARE
+    return is_switch
+
+
+def action_noise(demos: list[Trajectory], is_switch: Array) -> float:
+    """The deviation of the demonstrator's error, where a full action is 1.
+
+    Intended actions change smoothly or seldom, so the median second difference shows only the error.
+    """
+    bends = [
+        np.abs(np.diff(actions, 2, axis=0))[(np.abs(actions[1:-1]) < 1) & (actions[1:-1] != 0)]
+        for actions in (demo.actions[:, ~is_switch] for demo in demos)
+    ]
+    sizes = np.concatenate(bends)
+    return round(float(np.median(sizes)) / _MEDIAN_BEND, 3) if sizes.size else 0.0
+
+
+def tracked_numbers(demos: list[Trajectory]) -> dict[int, int]:
+    """For each control that is a target, the observed number that chases it, as a joint does its servo's."""
+    before, after, actions = _steps(demos)
+    if not before.size:
+        return {}
+    tracked = {}
+    for control, closeness in enumerate(np.abs(correlations(actions, after))):
+        number = int(closeness.argmax())
+        if closeness[number] > _TRACKS and before[:, number].std() > 0:
+            slope, intercept = np.polyfit(after[:, number], actions[:, control], 1)
+            lead = actions[:, [control]] - slope * before[:, [number]] - intercept
+            # Under feedback an action also follows a number, but it does not run ahead of it.
+            catching_up = correlations(lead, slope * (after - before)[:, [number]]).item()
+            if catching_up > _CHASES and np.abs(lead).max() < np.ptp(actions[:, control]) / 2:
+                tracked[control] = number
+    return tracked
+
+
+def targets(demos: list[Trajectory], tracked: dict[int, int]) -> tuple[Target, ...]:
+    """How to learn each of these controls as an offset from the number that it tracks."""
+    before, after, actions = _steps(demos)
+    found = []
+    for control, number in tracked.items():
+        slope, intercept = np.linalg.lstsq(np.c_[after[:, number], np.ones(len(after))], actions[:, control])[
+            0
+        ]
+        lead = actions[:, control] - slope * before[:, number] - intercept
+        reach = max(_OFFSET_MARGIN * float(np.percentile(np.abs(lead), 99.5)), 1e-6)
+        found.append(Target(control, number, float(slope), float(intercept), reach))
+    return tuple(found)
+
+
+def _steps(demos: list[Trajectory]) -> tuple[Array, Array, Array]:
+    before, after, actions = (
+        np.concatenate(column, dtype=float)
+        for column in zip(*((demo.obs[:-1], demo.obs[1:], demo.actions) for demo in demos), strict=True)
+    )
+    return before, after, actions

@@ -1,0 +1,191 @@
+"""Propose a TaskSpec from demos. Each judgement that the user has made is taken instead of ours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from statistics import median
+from typing import TypeVar
+
+import numpy as np
+
+from pipeline.analysis.controls import action_noise, switches, targets, tracked_numbers
+from pipeline.analysis.features import DemoStatistics, Relations, with_relations
+from pipeline.analysis.goal import GoalModel, close_in, end_regions, falls, mean_region
+from pipeline.analysis.phases import count_routes
+from pipeline.analysis.spec_text import Names, SpecEdits
+from pipeline.analysis.task_spec import Preprocessing, TaskSpec
+from pipeline.common.arrays import Array
+from pipeline.data.episode import Episode
+from pipeline.data.spaces import Spaces
+from pipeline.data.trajectory import Trajectory
+
+T = TypeVar("T")
+_PACE = 0.4  # Slow demos are sped up by a whole factor, to no less than this share of the horizon.
+_HORIZON_MARGIN = 1.25
+_FAR_OUT = 1000  # Times a number's range. Further from 0, single precision would blur it.
+
+
+@dataclass(frozen=True)
+class TaskFacts:
+    """What is known of the task beside its demos, at the cost of no step."""
+
+    horizon: int | None = None
+    starts: Array | None = None
+    """Flattened first observations."""
+    displacements: bool = False
+    """Whether actions add up, so that steps may be merged."""
+    flexible_horizon: bool = False
+    """Whether episodes may be lengthened to fit slow demos."""
+    replaced_by_vision: Array | None = None
+    """The mask of numbers for which a vision encoder gives one relative to the scene."""
+    goal: GoalModel | None = None
+    """What an earlier run found, for demos that are too few to show it."""
+
+
+def fitted_spaces(spaces: Spaces, episodes: Sequence[Episode], edits: SpecEdits, offsets: bool) -> Spaces:
+    """With an origin for numbers that lie far from 0 and, if `offsets`, the controls that are targets."""
+    spaces = replace(spaces, origin=(), targets=())
+    rows = np.concatenate([spaces.flatten(episode.obs, float) for episode in episodes])
+    unit = 10 ** np.ceil(np.log10(np.maximum(100 * np.ptp(rows, axis=0), 1e-300)))
+    far = (np.abs(rows[0]) > _FAR_OUT * np.ptp(rows, axis=0)) & (np.ptp(rows, axis=0) > 0)
+    if (far := far & (np.abs(rows[0]) > _FAR_OUT)).any():  # Rounded, numbers of one frame share theirs.
+        spaces = replace(spaces, origin=tuple(np.where(far, (rows[0] / unit).round() * unit, 0).tolist()))
+    if spaces.choices or not offsets:
+        return spaces
+    demos, names = [Trajectory.of(episode, spaces) for episode in episodes], Names(spaces)
+    if edits.targets is None:
+        tracked = tracked_numbers(demos)
+    else:
+        tracked = {names.control(control): names.number(name) for control, name in edits.targets.items()}
+    return replace(spaces, targets=targets(demos, tracked))
+
+
+def analyse(
+    demos: list[Trajectory],
+    spaces: Spaces,
+    labels: Sequence[bool | None] | None = None,
+    facts: TaskFacts | None = None,
+    edits: SpecEdits | None = None,
+) -> TaskSpec:
+    """`labels` are the demos' stored success labels."""
+    facts, edits = facts or TaskFacts(), edits or SpecEdits()
+    names = Names(spaces, demos[0].obs.shape[1])
+    scale = DemoStatistics(demos, facts.starts).scale
+    is_switch = switches(demos) if edits.grippers is None else names.control_mask(edits.grippers)
+    is_target = names.control_mask(target.control for target in spaces.targets)
+    preprocess = Preprocessing(scale, is_switch, is_target, _either(edits.skip_pauses, not spaces.choices))
+    brisk = preprocess(demos)
+    statistics = DemoStatistics(brisk, facts.starts)
+
+    if edits.relations is not None:
+        relations = tuple(map(names.relation, edits.relations))
+    elif facts.goal:
+        relations = facts.goal.relations
+    else:
+        relations = () if facts.replaced_by_vision is not None else statistics.relations()
+    names = names.with_relations(relations)
+    if edits.context is not None:
+        context = names.feature_mask(edits.context)
+    elif facts.replaced_by_vision is not None:
+        context = np.r_[facts.replaced_by_vision, np.zeros(len(relations), bool)]
+    else:
+        context = statistics.context(relations) & ~np.r_[_flags(statistics), np.zeros(len(relations), bool)]
+    context &= not context.all()  # Something must be left for a reward to read.
+
+    trusted = [bool(label) for label in labels or [None] * len(demos)]
+    goal, odd = _goal(brisk, statistics, relations, ~context, spaces, trusted, facts, edits)
+    if edits.goal is not None:
+        goal = replace(goal, regions=tuple(map(names.region, edits.goal)))
+    elif facts.goal:
+        goal, odd = facts.goal, np.zeros(len(demos), bool)
+    odd_demos = names.demo_places(edits.odd_demos, len(demos)) if edits.odd_demos is not None else None
+    preprocess = replace(
+        preprocess,
+        odd_demos=_either(odd_demos, tuple(np.flatnonzero(odd).tolist())),
+        falls=goal.ongoing and bool(facts.horizon) and any(demo.terminated for demo in demos),
+        speed_up=_either(edits.speed_up, _speed_up(brisk, facts)),
+    )
+
+    taught = preprocess(demos)
+    sound = [demo for demo in taught if not demo.doubted.all()] or taught
+    duration, hold = _time_scale(sound, goal)
+    needed = ceil(_HORIZON_MARGIN * median(map(len, sound)))
+    scales = statistics.scales(relations)
+    by_route = with_relations(statistics.phases[~odd], relations) / scales.scale
+    return TaskSpec(
+        spaces,
+        preprocess,
+        relations,
+        context,
+        scales,
+        replace(goal, hold=_either(edits.hold, goal.hold if facts.goal else hold)),
+        _either(edits.duration, duration),
+        _either(edits.action_noise, action_noise(sound, is_switch)),
+        _either(edits.routes, count_routes(by_route[..., ~context])),
+        steps=sum(map(len, taught)),
+        skipped_steps=sum(map(len, demos)) - sum(map(len, brisk)),
+        horizon=needed if facts.flexible_horizon and facts.horizon and needed > facts.horizon else None,
+    )
+
+
+def _goal(
+    demos: list[Trajectory],
+    statistics: DemoStatistics,
+    relations: Relations,
+    read: Array,
+    spaces: Spaces,
+    trusted: list[bool],
+    facts: TaskFacts,
+    edits: SpecEdits,
+) -> tuple[GoalModel, Array]:
+    """The goal, and the mask of odd demos."""
+    features = [with_relations(demo.obs.astype(float), relations) for demo in demos]
+    scale = statistics.scales(relations).scale
+    if spaces.goal_gap:  # The environment itself says which numbers decide.
+        read = np.isin(np.arange(len(read)), range(spaces.obs_size - spaces.widths[-1], spaces.obs_size))
+    has_goal = (
+        spaces.goal_gap
+        or facts.replaced_by_vision is not None
+        or (
+            not (facts.horizon and falls(demos, statistics.scale, facts.horizon))
+            and (
+                all(demo.terminated for demo in demos)
+                or close_in([each[:, read] for each in features], scale[read])
+            )
+        )
+    )
+    if _either(edits.ongoing, not has_goal):
+        region = mean_region(features, scale, read)
+        return GoalModel(relations, (region,), ongoing=True), np.zeros(len(demos), bool)
+    groups = np.unique(statistics.phases[:, 0, _flags(statistics)], axis=0, return_inverse=True)[1]
+    regions, odd = end_regions(features, scale, read, groups, trusted)
+    terminates = all(demo.terminated for demo, is_odd in zip(demos, odd, strict=True) if not is_odd)
+    return GoalModel(relations, regions, terminates=_either(edits.terminates, terminates)), odd
+
+
+def _flags(statistics: DemoStatistics) -> Array:
+    """The static numbers that take only a few values. They name a kind of episode, and not one episode."""
+    firsts = np.sort(statistics.phases[:, 0], axis=0)
+    values = 1 + (np.diff(firsts, axis=0) != 0).sum(0)
+    flags: Array = statistics.static & (values > 1) & (values <= len(firsts) / 3)
+    return flags
+
+
+def _speed_up(demos: list[Trajectory], facts: TaskFacts) -> int:
+    if not (facts.displacements and facts.horizon):
+        return 1
+    return max(int(median(map(len, demos)) / (_PACE * facts.horizon)), 1)
+
+
+def _time_scale(demos: list[Trajectory], goal: GoalModel) -> tuple[int, int]:
+    """The steps that a usual demo takes to reach the goal, and half of those that it then stays there."""
+    if goal.ongoing:
+        return int(median(map(len, demos))), 1
+    there = [goal.reached(demo) for demo in demos]
+    duration = max(int(median(each.argmax() if each.any() else len(each) - 1 for each in there)), 1)
+    stay = median(int(np.r_[each[::-1], False].argmin()) for each in there)
+    return duration, int(np.clip(stay // 2, 1, max(duration // 4, 1)))
+
+
+def _either(edited: T | None, proposed: T) -> T:
+    return proposed if edited is None else edited

@@ -1,0 +1,97 @@
+"""The policy that training starts from: the best of a few clones, or a given one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeline.analysis.spec_text import SpecEdits
+from pipeline.common.console import console
+from pipeline.learners.bc import Cloning, CloningSettings
+from pipeline.nets.encoder import Encoder, EncoderDesign
+from pipeline.nets.models import Actor, ActorDesign, PolicyNet
+from pipeline.nets.vision import VisionEncoder
+from pipeline.training.corrections import corrected
+from pipeline.training.dataset import Dataset, Demos, make_dataset
+from pipeline.training.goal_test import GoalTest
+from pipeline.training.jobs import Runner
+from pipeline.training.offline import OfflineLoop, train_vision
+
+_TESTED_EPISODES = 30
+_GOOD_ENOUGH = 0.9  # The share of them that a candidate must pass for no other to be trained.
+
+
+@dataclass(frozen=True)
+class Start:
+    actor: PolicyNet
+    name: str | None
+    """What to call it beside the result, unless it is untrained."""
+    dataset: Dataset
+    steps: int = 0
+    """Of the environment, taken to choose it."""
+    decisions: Sequence[str] = ()
+
+
+def start_from(
+    demos: Demos,
+    given: PolicyNet | None,
+    settings: CloningSettings,
+    edits: SpecEdits,
+    budget: int,
+    seed: int,
+    device: str,
+    run: Runner,
+) -> Start:
+    """A clone of the demos, or the given policy with any corrections that they hold."""
+    if given:
+        dataset = make_dataset(
+            demos, given.encoder.vision, edits, given.goal if demos.hold_corrections else None
+        )
+        given.to(device).goal = dataset.spec.goal
+        if isinstance(given, Actor) and demos.hold_corrections and settings.updates != 0:
+            corrected(given, dataset, settings, run)
+            return Start(given, "cloning", dataset)
+        return Start(given, "given policy", dataset)
+
+    demos = demos.with_fitted_spaces(edits, offsets=settings.chunk == 1)
+    spaces = demos.record.spaces
+    vision = train_vision(demos.episodes, spaces, settings.vision, device, run) if spaces.images else None
+    dataset = make_dataset(demos, vision, edits)
+    variants = settings.variants(dataset.spec)
+    test = GoalTest(dataset.envs, dataset.spec, budget, seed) if dataset.envs else None
+    episodes = test.affordable(_TESTED_EPISODES) if test and len(variants) > 1 and variants[0].updates else 0
+    if not (test and episodes):
+        actor = clone(dataset, variants[0], device, vision, run)
+        return Start(actor, "cloning" if variants[0].updates else None, dataset)
+
+    candidates, scores, steps = [], [0], 0
+    for number, variant in enumerate(variants):
+        candidates.append(clone(dataset, variant, device, vision, run, number))
+        trial = test.play(candidates[-1], episodes, 0, misses=episodes - max(scores))
+        scores, steps = [*scores, trial.passed], steps + trial.steps
+        if trial.passed >= _GOOD_ENOUGH * episodes:
+            break
+    best = scores.index(max(scores), 1) - 1
+    passed = f"{max(scores)} of its {episodes} episodes passed the goal test"
+    decision = f"Clone {best + 1} of {len(candidates)} is taken: {passed}"
+    console.print(decision)
+    return Start(candidates[best], "cloning", dataset, steps, [decision])
+
+
+def clone(
+    dataset: Dataset,
+    settings: CloningSettings,
+    device: str = "cpu",
+    vision: VisionEncoder | None = None,
+    run: Runner | None = None,
+    number: int = 0,
+) -> Actor:
+    """An actor fitted to the demos, with settings from `CloningSettings.variants`."""
+    spec, discrete = dataset.spec, bool(dataset.spec.spaces.choices)
+    sequence = settings.network is not None and settings.history > 1
+    encoder = Encoder.fitted(spec, EncoderDesign(settings.history, sequence), vision)
+    design = ActorDesign(discrete, settings.chunk, settings.chunk, 1 if discrete else settings.modes or 1)
+    actor = Actor(encoder, settings, spec.spaces.unit_size, design).to(device)
+    actor.goal = spec.goal
+    if updates := settings.updates:
+        learner = Cloning(actor, dataset.trajectories, spec, settings)
+        (run or Runner())(f"cloning {number}", OfflineLoop("cloning", learner, updates, number * updates))
+    return actor
