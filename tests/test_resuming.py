@@ -49,6 +49,7 @@ RUNS = {
     "learner=dqn steps=600 training.batch_size=4",
     "curious ppo": "stage=rl task=grid task.kwargs.screen=true task.horizon=30 learner=ppo "
     "curiosity.weight=1 steps=3000 learner.epochs=1",
+    "a2c": f"{CART} learner=a2c steps=1500",
     "reinforce": f"{CART} learner=reinforce steps=600",
     "mujoco": "stage=rl task=gym task.id=Hopper-v5 learner=a2c steps=2000",
     "sarsa": f"{CART} learner=sarsa learner.trace=0.5 steps=900",

@@ -37,7 +37,14 @@ STEPPED = *REACH, "+task.kwargs.discrete=true"
 
 @pytest.mark.parametrize("task", [REACH, STEPPED], ids=["continuous", "discrete"])
 @pytest.mark.parametrize(
-    "learner", ["reinforce", "ppo", f"a2c {BRISK}", f"a2c learner.target=td {BRISK}", f"a3c {BRISK}"]
+    "learner",
+    [
+        "reinforce",
+        f"ppo {BRISK} learner.epochs=2",
+        f"a2c {BRISK}",
+        f"a2c learner.target=td {BRISK}",
+        f"a3c {BRISK}",
+    ],
 )
 def test_a_policy_gradient_solves_a_tiny_task(learner, task, run_stage):
     found = result(
@@ -129,6 +136,13 @@ def test_prioritised_replay_draws_by_error_and_its_weights_undo_that():
     batch = next(replay.batches(4000, 0, 1, 0.5, np.random.default_rng(0), priority=0.5))
     assert float(batch.action.mean()) == pytest.approx(0.75, abs=0.02)
     assert float(batch.mean(batch.action[:, 0])) == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(("settings", "swings_up"), [({}, True), ({"parameter_noise": 0}, False)])
+def test_parameter_noise_finds_a_goal_that_random_actions_miss(settings, swings_up):
+    learner = {"name": "a2c", "actor_lr": 1e-9, **settings}
+    trained = pipeline.train_rl("Acrobot-v1", learner=learner, task={"horizon": 200}, steps=5000, seed=70417)
+    assert (max(row.get("train_return", -200) for row in trained.metrics) > -200) == swings_up
 
 
 def test_advantages_by_hand():

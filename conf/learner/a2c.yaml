@@ -13,6 +13,8 @@ learner:
   fragment_steps: 32 # In each environment, between updates.
   workers: 0 # Processes that act and update by themselves.
   entropy_weight: 0.01
+  parameter_noise: 4 # Early episodes add a random linear policy of this size to a new actor's logits.
+  advantage_floor: 0.5 # Advantages are divided by their deviation, but by at least this. Values span about 10.
   spread: 0.5 # The first deviation of continuous actions, where 1 is half their range.
   clone_spread: 0.15 # The same when starting from a clone or a given policy.
   cloning_weight: 1 # Pull towards that policy.

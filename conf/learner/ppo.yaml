@@ -7,6 +7,8 @@ learner:
   critic_lr: 2e-3
   target: gae
   entropy_weight: 0.001
+  parameter_noise: 0
+  advantage_floor: 1e-8
   epochs: 8 # Passes over each fragment.
   batch_size: 256
   clip: 0.2 # An action's chance gains nothing from changing by more than this share.

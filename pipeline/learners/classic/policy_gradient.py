@@ -5,7 +5,7 @@ They share one gradient. They differ in the critic's target, and in who gathers 
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
@@ -18,6 +18,7 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import Share
 from pipeline.data.spaces import Spaces
 from pipeline.learners.base import NeuralSettings, OnPolicyLearner
+from pipeline.learners.classic.parameter_noise import ParameterNoise
 from pipeline.learners.returns import advantages, td_target
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor, PolicyNet
@@ -37,6 +38,8 @@ class PolicyGradientSettings(Architecture, NeuralSettings):
     fragment_steps: Annotated[int, Field(gt=0, le=100_000)]
     workers: Annotated[int, Field(ge=0, le=64)]
     entropy_weight: NonNegativeFloat
+    parameter_noise: NonNegativeFloat
+    advantage_floor: PositiveFloat
     spread: PositiveFloat
     clone_spread: PositiveFloat
     cloning_weight: NonNegativeFloat
@@ -55,17 +58,31 @@ class PolicyGradientSettings(Architecture, NeuralSettings):
             raise InputError("workers need device=cpu, and another learner.target than monte_carlo")
 
     def starting(self, trust: float, spec: TaskSpec | None = None) -> Self:
-        spread = self.clone_spread if trust else self.spread
-        return replace(self, spread=spread, cloning_weight=trust * self.cloning_weight)
+        if not trust:
+            return replace(self, cloning_weight=0)
+        weight = trust * self.cloning_weight
+        return replace(self, spread=self.clone_spread, parameter_noise=0, cloning_weight=weight)
 
     def build(self, actor: Actor) -> "PolicyGradient":
         return PolicyGradient(actor, self)
 
 
+class Samples(NamedTuple):
+    """The usable steps of a fragment, a row each."""
+
+    features: Tensor
+    action: Tensor
+    noise: Tensor
+    """What parameter noise added to the actor's outputs."""
+    advantage: Tensor
+    target: Tensor
+    """For the critic."""
+
+
 class PolicyGradient(OnPolicyLearner):
     """Discrete actions follow a softmax, and others a Gaussian around the actor's."""
 
-    checkpointed = "_critic", "_log_std", "_actor_optimiser", "_critic_optimiser", "_reward_sums"
+    checkpointed = "_critic", "_log_std", "_actor_optimiser", "_critic_optimiser", "_reward_sums", "_noise"
     actor: Actor
 
     def __init__(self, actor: Actor, settings: PolicyGradientSettings) -> None:
@@ -79,6 +96,7 @@ class PolicyGradient(OnPolicyLearner):
         self._actor_optimiser = adamw([*actor.net.parameters(), *self._log_std], settings.actor_lr)
         self._critic_optimiser = adamw(self._critic.parameters(), settings.critic_lr)
         self._reward_sums = torch.zeros(2, dtype=torch.float64)  # A tensor, so that workers share it.
+        self._noise = ParameterNoise(actor, settings.parameter_noise * actor.design.discrete)
 
     def before_sharing(self) -> None:
         """Adam makes its running means at its first step. One with no gradient changes no weight."""
@@ -90,7 +108,7 @@ class PolicyGradient(OnPolicyLearner):
             optimiser.zero_grad()
 
     def explore(self, features: Tensor, *images: Tensor) -> Tensor:
-        centre = self.actor.head(features)
+        centre = self.actor.head(features) + self._noise(features[None])[0]
         if self.actor.design.discrete:
             drawn = (centre - torch.empty_like(centre).exponential_().log_()).argmax(1)
             return functional.one_hot(drawn, centre.shape[1]).float()
@@ -100,26 +118,24 @@ class PolicyGradient(OnPolicyLearner):
         self, fragment: Fragment, rewards: Array, discount: float, progress: float
     ) -> dict[str, Tensor]:
         rows = self._advantages(fragment, rewards, discount)
-        return self._improve(*rows, 1.01 - progress) if len(rows[0]) else {}
+        self._noise.advance(fragment.ended.any(0), progress)
+        return self._improve(rows, 1.01 - progress) if len(rows.action) else {}
 
-    def _improve(
-        self, features: Tensor, action: Tensor, advantage: Tensor, target: Tensor, lr_scale: float
-    ) -> dict[str, Tensor]:
+    def _improve(self, samples: Samples, lr_scale: float) -> dict[str, Tensor]:
         """Maximise A log pi(a | s), with the advantage A, while V(s) regresses on its target."""
-        log_density, penalty = self._density(features, action)
-        return self._step(-(advantage * log_density).mean() + penalty, features, target, lr_scale)
+        log_density, penalty = self._density(samples)
+        return self._step(-(samples.advantage * log_density).mean() + penalty, samples, lr_scale)
 
-    def _step(
-        self, actor_loss: Tensor, features: Tensor, target: Tensor, lr_scale: float
-    ) -> dict[str, Tensor]:
-        critic_loss = functional.mse_loss(self._critic(features).flatten(), target)
+    def _step(self, actor_loss: Tensor, samples: Samples, lr_scale: float) -> dict[str, Tensor]:
+        critic_loss = functional.mse_loss(self._critic(samples.features).flatten(), samples.target)
         minimise(self._critic_optimiser, critic_loss, lr_scale)
         minimise(self._actor_optimiser, actor_loss, lr_scale, max_norm=1)
         return {"critic_loss": critic_loss.detach()}
 
-    def _density(self, features: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
+    def _density(self, samples: Samples) -> tuple[Tensor, Tensor]:
         """Each action's log density up to a constant, and a penalty for low entropy and for straying."""
-        centre = self.actor.head(features)
+        features, action = samples.features, samples.action
+        centre = self.actor.head(features) + samples.noise
         if self.actor.design.discrete:
             logs = centre.log_softmax(1)
             log_density, entropy = (logs * action).sum(1), -(logs.exp() * logs).sum(1).mean()
@@ -134,10 +150,8 @@ class PolicyGradient(OnPolicyLearner):
         return log_density, penalty
 
     @torch.no_grad()
-    def _advantages(
-        self, fragment: Fragment, rewards: Array, discount: float
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The usable steps' features, actions, standardised advantages and targets for the critic."""
+    def _advantages(self, fragment: Fragment, rewards: Array, discount: float) -> Samples:
+        """With the advantages standardised."""
         steps, usable = fragment.steps, fragment.usable
         self._reward_sums += torch.tensor([(rewards[usable] ** 2).sum(), usable.sum()], dtype=torch.float64)
         # In these units, values stay within about 10 whatever the size of the task's rewards.
@@ -150,12 +164,15 @@ class PolicyGradient(OnPolicyLearner):
         trace = {"td": 0.0, "gae": self.settings.trace}.get(self.settings.target, 1.0)
         advantage = advantages(errors * usable, fragment.ended, discount, trace)[usable]
         target = advantage + values[usable]
-        if len(advantage) > 1:
-            advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        if (
+            len(advantage) > 1
+        ):  # Where all steps are as good, only the floor keeps noise from being scaled up.
+            advantage = (advantage - advantage.mean()) / max(advantage.std(), self.settings.advantage_floor)
         chosen = torch.from_numpy(usable.ravel())
-        return (
+        return Samples(
             steps.features[chosen],
             fragment.drawn[chosen],
+            self._noise(steps.features.view(*usable.shape, -1)).flatten(0, 1)[chosen],
             both.new_tensor(advantage),
             both.new_tensor(target),
         )

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor
 
 from pipeline.common.settings import Width
-from pipeline.learners.classic.policy_gradient import PolicyGradient, PolicyGradientSettings
+from pipeline.learners.classic.policy_gradient import PolicyGradient, PolicyGradientSettings, Samples
 from pipeline.nets.models import Actor
 
 
@@ -32,18 +32,18 @@ class PpoSettings(PolicyGradientSettings):
 class Ppo(PolicyGradient):
     settings: PpoSettings
 
-    def _improve(
-        self, features: Tensor, action: Tensor, advantage: Tensor, target: Tensor, lr_scale: float
-    ) -> dict[str, Tensor]:
+    def _improve(self, samples: Samples, lr_scale: float) -> dict[str, Tensor]:
         """Maximise min(ratio A, clip(ratio, 1 - clip, 1 + clip) A): ratio = pi(a | s) / pi_old(a | s)."""
         settings = self.settings
         with torch.no_grad():
-            old_log_density, _ = self._density(features, action)
+            old_log_density, _ = self._density(samples)
+        count = len(samples.action)
         for _ in range(settings.epochs):
-            for rows in torch.randperm(len(features)).chunk(max(len(features) // settings.batch_size, 1)):
-                log_density, penalty = self._density(features[rows], action[rows])
+            for rows in torch.randperm(count).chunk(max(count // settings.batch_size, 1)):
+                batch = Samples(*(column[rows] for column in samples))
+                log_density, penalty = self._density(batch)
                 ratio = (log_density - old_log_density[rows]).clamp_max(10).exp()
                 clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-                gain = torch.minimum(ratio * advantage[rows], clipped * advantage[rows]).mean()
-                figures = self._step(penalty - gain, features[rows], target[rows], lr_scale)
+                gain = torch.minimum(ratio * batch.advantage, clipped * batch.advantage).mean()
+                figures = self._step(penalty - gain, batch, lr_scale)
         return figures
