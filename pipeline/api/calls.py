@@ -46,7 +46,7 @@ def evaluate(env: str | Callable[..., Env], settings: dict[str, Any]) -> Evaluat
         return Call(evaluate_policy, "eval", env, settings)()
 
 
-def _resumed(path: Path, out: Path | None, call: Call) -> RunFolder:
+def _resumed(path: Path, out: Path | None, call: Call[Trained]) -> RunFolder:
     if out not in (None, path):
         raise InputError("a resumed run stays in its folder: leave out= out")
     if not (path / "config.yaml").is_file():

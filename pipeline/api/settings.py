@@ -47,9 +47,10 @@ class Call(Generic[Result]):
         try:
             for name, value in values.items():
                 OmegaConf.update(config, name, self._plain(name, value), merge=False, force_add=True)
-            self._values: Any = OmegaConf.to_container(config, resolve=True)
+            resolved: Any = OmegaConf.to_container(config, resolve=True)
         except OmegaConfBaseException as error:
             raise InputError(str(error).splitlines()[0]) from error
+        self._values: dict[str, Any] = resolved
 
         # A stage also evaluates and reports, and has settings for that which the function does not take.
         parameters = inspect.signature(function).parameters

@@ -31,12 +31,13 @@ class ParameterNoise(Stateful):
             return features.new_zeros(*features.shape[:2], self._weights.shape[2])
         if not len(self._weights):
             self._weights = torch.randn(features.shape[1], *self._weights.shape[1:], device=features.device)
-        return self._scale * (features.transpose(0, 1) @ self._weights).transpose(0, 1)
+        noise: Tensor = self._scale * features.transpose(0, 1) @ self._weights
+        return noise.transpose(0, 1)
 
     def advance(self, ended: Array, progress: float) -> None:
-        """Between fragments. `ended` masks the environments in which an episode has."""
+        """Between fragments. `ended` is (time, environments), and marks where episodes ended."""
         if self._scale:
-            fresh = torch.as_tensor(ended, device=self._weights.device)[:, None, None]
+            fresh = torch.as_tensor(ended, device=self._weights.device).any(0)[:, None, None]
             self._weights = torch.where(fresh, torch.randn_like(self._weights), self._weights)
-            self._episodes += int(ended.sum())
+            self._episodes += int(fresh.sum())
             self._scale = self._first_scale * max(1 - max(self._episodes / _NOISY_EPISODES, 2 * progress), 0)

@@ -118,7 +118,7 @@ class PolicyGradient(OnPolicyLearner):
         self, fragment: Fragment, rewards: Array, discount: float, progress: float
     ) -> dict[str, Tensor]:
         rows = self._advantages(fragment, rewards, discount)
-        self._noise.advance(fragment.ended.any(0), progress)
+        self._noise.advance(fragment.ended, progress)
         return self._improve(rows, 1.01 - progress) if len(rows.action) else {}
 
     def _improve(self, samples: Samples, lr_scale: float) -> dict[str, Tensor]:
