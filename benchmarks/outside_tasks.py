@@ -1,6 +1,7 @@
 """Default settings on tasks that others wrote: Meta-World, OGBench's Move1, and six tiny ones.
 
-    pip install --no-deps metaworld==3.1.2 ogbench==1.2.2 dm_control dm-env dm-tree absl-py attrs wrapt lxml scipy
+    pip install --no-deps metaworld==3.1.2 ogbench==1.2.2 dm_control dm-env dm-tree absl-py attrs
+    pip install --no-deps wrapt lxml scipy
     python benchmarks/outside_tasks.py --jobs 2
     python benchmarks/outside_tasks.py --only short --seeds 0
 
@@ -37,7 +38,16 @@ from pipeline.learners.policies import TrainedPolicy
 from pipeline.rewards.base import Reward
 
 TUNING = (
-    *("pick-place", "push", "peg-insert-side", "assembly", "box-close", "hammer", "stick-pull", "bin-picking"),
+    *(
+        "pick-place",
+        "push",
+        "peg-insert-side",
+        "assembly",
+        "box-close",
+        "hammer",
+        "stick-pull",
+        "bin-picking",
+    ),
     *("basketball", "coffee-pull", "sweep-into", "lever-pull", "door-open", "hand-insert", "disassemble"),
 )
 REPORT_ONLY = (
@@ -156,7 +166,10 @@ def measure(out: Path, name: str, task: str, seed: int) -> dict:
         settings["reward.distillation.updates"] = 1
     elif settings["reward"] == "true success":
         successes = {row.tobytes() for demo in demos for row in demo.obs["state"][-SUCCEEDED_STEPS:]}
-        env, settings["reward"] = partial(NotingSuccess, env_id, successes), partial(TrueSuccess, successes=successes)
+        env, settings["reward"] = (
+            partial(NotingSuccess, env_id, successes),
+            partial(TrueSuccess, successes=successes),
+        )
     if suite.spec:
         settings["spec"] = saved.with_suffix(".yaml")
         settings["spec"].write_text(suite.spec)
@@ -165,7 +178,11 @@ def measure(out: Path, name: str, task: str, seed: int) -> dict:
     started = time.process_time()
     with contextlib.redirect_stdout(io.StringIO()):
         trained = pipeline.train_irl(env, demos=path, seed=seed, **settings)
-    result = {"steps": trained.env_steps, "seconds": time.process_time() - started, "decisions": trained.decisions}
+    result = {
+        "steps": trained.env_steps,
+        "seconds": time.process_time() - started,
+        "decisions": trained.decisions,
+    }
     spaces = trained.record.spaces
     players = {"IRL": TrainedPolicy(trained.policy.net, spaces)}
     if suite.clones:
@@ -178,7 +195,9 @@ def measure(out: Path, name: str, task: str, seed: int) -> dict:
 
 def table(name: str, results: dict[tuple[str, int], dict]) -> str:
     """Each cell has a figure for each seed."""
-    columns = [column for column in ("textbook", "cloning", "IRL", "steps") if column in next(iter(results.values()))]
+    columns = [
+        column for column in ("textbook", "cloning", "IRL", "steps") if column in next(iter(results.values()))
+    ]
     lines = [f"| {name} | {' | '.join(columns)} |", "|---" * (len(columns) + 1) + "|"]
     for task in dict.fromkeys(task for task, _ in results):
         runs = [result for (each, _), result in results.items() if each == task]

@@ -31,7 +31,7 @@ resume: null # The folder of a training run to continue, with the settings that 
 checkpoint_seconds: 20 # Between a training run's checkpoints. A slow one makes the next wait longer.
 seed: 0
 episodes: null # How many to evaluate (200) or to record (20).
-steps: 100000 # The most environment steps. irl stops sooner if nothing is left to gain. stage=rl has its own default.
+steps: 60000 # The most environment steps. irl stops sooner if nothing is left to gain. stage=rl has its own default.
 max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
 device: cpu # cpu, cuda, or auto for cuda where torch finds it.

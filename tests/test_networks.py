@@ -8,7 +8,7 @@ from pipeline.common.errors import InputError
 from pipeline.nets.encoder import Encoder, EncoderDesign
 from pipeline.nets.mlp import Architecture, Ensemble, mlp
 from pipeline.nets.models import Actor, Critics
-from pipeline.nets.optim import adamw, group_lasso, minimise, soft_update
+from pipeline.nets.optim import SoftUpdate, adamw, group_lasso, minimise
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +49,7 @@ def test_the_group_lasso_and_the_soft_update_by_hand():
     lasso = group_lasso(source, 0.5)
     lasso.backward()
     assert lasso.item() == pytest.approx(9) and source.weight.grad[:, 1].tolist() == [0, 0]
-    soft_update(target, source, 0.25)
+    SoftUpdate(target, source, 0.25)()
     assert target.weight[0].tolist() == [1.5, 0.75, 2]
 
 

@@ -125,16 +125,20 @@ class DemoStatistics:
         ratios, static = self._ratios, self.static
         strictness = np.sqrt(min((len(self.phases) - 1) / (_AMPLE_DEMOS - 1), 1))
         related = np.minimum(np.sort(ratios, 0)[1], ratios[-1]) < strictness * _RELATED
-        related |= (static[:, None] | static) & (ratios[-3:].min(0) < strictness * _RELATED_TO_STATIC)
-        # Numbers come in vectors, so (i, j) speaks for (i + 1, j + 1) and (i - 1, j - 1).
+        # A static number matters through some other, so less will do: that one ends where it is.
         ends, deviation = self.phases[:, -1], self._deviation[-1]
         gap = np.sqrt(np.square(ends[:, :, None] - ends[:, None]).mean(0))
         meets = np.outer(static, ~static) & np.outer(self._searched, self._searched)
         meets &= (gap < _MEETING * deviation[:, None]) & (deviation > deviation[:, None] / 3)
         meets &= correlations(ends, ends) > 0
-        meets &= _beside(meets)
-        related |= np.triu(meets | meets.T, 1)
-        found: Array = related | (_beside(related) & (ratios.min(0) < _BESIDE_RELATED))
+        likely = np.triu(meets | meets.T, 1)
+        likely |= (static[:, None] | static) & (ratios[-3:].min(0) < strictness * _RELATED_TO_STATIC)
+        # Numbers come in vectors, so (i, j) speaks for (i + 1, j + 1) and (i - 1, j - 1).
+        related |= likely & _beside(likely)
+        # And what is related to a static number's partner, as a hand is to its load, may be to it as well.
+        both_ways = related | related.T
+        through = (both_ways @ both_ways) & (static[:, None] | static) & (ratios[-1] < _BESIDE_RELATED)
+        found: Array = related | through | (_beside(related) & (ratios.min(0) < _BESIDE_RELATED))
         return found
 
     @cached_property

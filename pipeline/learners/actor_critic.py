@@ -15,7 +15,7 @@ from pipeline.data.spaces import Spaces
 from pipeline.learners.base import NeuralSettings, OffPolicyLearner
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor, Critics
-from pipeline.nets.optim import adamw, group_lasso, minimise, soft_update
+from pipeline.nets.optim import SoftUpdate, adamw, group_lasso, minimise
 from pipeline.nets.steps import Batch
 
 
@@ -72,6 +72,11 @@ class ActorCritic(OffPolicyLearner):
         self.averaged_actor, self.anchor = copy.deepcopy(actor).eval(), copy.deepcopy(actor).eval()
         self.actor_optimiser = adamw(actor.net.parameters(), settings.actor_lr)
         self.critic_optimiser = adamw(self.critics.parameters(), settings.critic_lr)
+        self.soft_updates = [
+            SoftUpdate(self.target_critics, self.critics, settings.target_rate),
+            SoftUpdate(self.averaged_actor.net, actor.net, settings.averaging_rate),
+            SoftUpdate(self.anchor.net, actor.net, settings.anchor_rate),
+        ]
 
     @property
     def result(self) -> Actor:
@@ -118,7 +123,5 @@ class ActorCritic(OffPolicyLearner):
         minimise(self.actor_optimiser, loss, self.lr_scale)
 
     def update_averages(self) -> None:
-        soft_update(self.target_critics, self.critics, self.settings.target_rate)
-        soft_update(self.averaged_actor.net, self.actor.net, self.settings.averaging_rate)
-        if self.settings.cloning_weight:
-            soft_update(self.anchor.net, self.actor.net, self.settings.anchor_rate)
+        for soft_update in self.soft_updates:
+            soft_update()

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pipeline.learners.actor_critic import ActorCritic, ActorCriticSettings
 from pipeline.nets.models import Actor
-from pipeline.nets.optim import soft_update
+from pipeline.nets.optim import SoftUpdate
 from pipeline.nets.steps import Batch
 
 
@@ -26,6 +26,7 @@ class Ddpg(ActorCritic):
     def __init__(self, actor: Actor, settings: DdpgSettings) -> None:
         super().__init__(actor, settings)
         self.target_actor = copy.deepcopy(actor).eval()
+        self.soft_updates.append(SoftUpdate(self.target_actor.net, actor.net, settings.target_rate))
 
     def update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         """The critics regress on y = r + gamma Q'(s', pi'(s')), and the actor climbs Q(s, pi(s))."""
@@ -39,6 +40,5 @@ class Ddpg(ActorCritic):
             if self.warmed_up:
                 action = self.actor.head(batch.features)
                 self.update_actor(batch.features, action, self.critics.first(batch.features, action))
-            soft_update(self.target_actor.net, self.actor.net, self.settings.target_rate)
             self.update_averages()
         return figures

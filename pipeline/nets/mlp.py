@@ -91,6 +91,7 @@ class Ensemble(nn.Module):
             for before, after in sizes
         )
         self.biases = nn.ParameterList(torch.zeros(count, 1, after) for _, after in sizes)
+        self._layers = list(zip(self.weights, self.biases, strict=True))  # Far quicker to go through.
         self.activation = activation_layer(architecture.activation)
         # These stay at 1 and 0. torch normalises twice as fast when it is given them.
         self.register_buffer("gain", torch.ones(architecture.hidden), persistent=False)
@@ -98,9 +99,9 @@ class Ensemble(nn.Module):
 
     def forward(self, inputs: Tensor, members: int | None = None) -> Tensor:
         """From (batch, inputs) to (members, batch, outputs). `members` takes only the first so many."""
-        layers = list(zip(self.weights.parameters(), self.biases.parameters(), strict=True))
-        if members:
-            layers = [(weight[:members], bias[:members]) for weight, bias in layers]  # type: ignore[misc]
+        layers = self._layers
+        if members and members < len(layers[0][0]):
+            layers = [(weight[:members], bias[:members]) for weight, bias in layers]
         *hidden_layers, (last_weight, last_bias) = layers
         x = inputs.expand(len(last_weight), -1, -1)
         for weight, bias in hidden_layers:
