@@ -18,7 +18,7 @@ def observed_tick(loop):
     frame, scene = loop.frame, loop.activity.scene
     text = "\n".join(message.text for message in (frame.status.headline, *frame.status.lines))
     screen = {"text": text, "tick": next(ticks), "moving": bool(frame.status.action[:3].any())}
-    if scene.landmarks.target_site is None:
+    if frame.target is not None and scene.landmarks.target_site is None:
         screen["to_target"] = (frame.target - scene._env.data.site(scene.landmarks.tool_site).xpos).tolist()
     Path("screen.partial").write_text(json.dumps(screen))
     Path("screen.partial").replace("screen.json")

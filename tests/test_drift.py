@@ -52,8 +52,8 @@ def test_the_stored_state_is_enough_without_the_seed(run_stage, altered):
 @pytest.mark.parametrize(
     ("changes", "complaint"),
     [
-        (lambda _: {"seed": None, "states": None}, "episode 2 has neither a seed nor"),
-        (lambda episode: {"states": episode.states[:, :-1]}, "episode 2 has states that are not of this"),
+        (lambda _: {"seed": None, "states": None}, "episode 1 has neither a seed nor"),
+        (lambda episode: {"states": episode.states[:, :-1]}, "episode 1 has states that are not of this"),
     ],
 )
 def test_an_episode_with_no_usable_start_is_refused(run_stage, altered, changes, complaint):

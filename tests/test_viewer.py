@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 from chromium import browser_tabs
+from scene_files import write_stack
 from slow_tunnel import slow_tunnel
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -143,6 +144,21 @@ def test_keys_held_through_a_slow_tunnel_are_recorded_and_released_with_the_focu
     assert np.diff(episode.obs["hand_position"][[0, -1], 1]) > 0.02
     assert not episode.actions[-1, :6].any() and not episode.actions[:, [0, 2, 3, 4, 5]].any()
     assert (episode.source, episode.success) == ("keyboard", True)
+
+
+def test_held_keys_record_an_episode_in_a_users_scene(tmp_path, browser):
+    with serving(tmp_path, *RECORD, f"task.file={write_stack(tmp_path)}", "episodes=1") as (process, address):
+        page = visit(browser, address)
+        person = Person(tmp_path, page.keyboard.down, page.keyboard.up)
+        person.key_down("q")
+        person.wait_for("Press Enter when it is done")
+        person.let_ticks_pass(4)
+        person.key_up("q")
+        person.tap("Enter")
+        assert "Saved 1 demos" in output_at_exit(process)
+    (episode,) = read_demos(tmp_path / "mine.hdf5").episodes
+    assert np.diff(episode.obs["hand_position"][[0, -1], 2]) < -0.02
+    assert episode.label == "kept"
 
 
 def test_a_closed_tab_comes_back_paused_and_escape_keeps_a_success(tmp_path, browser):

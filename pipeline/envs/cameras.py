@@ -77,7 +77,8 @@ class Cameras:
 
 def _geom_colours(model: mujoco.MjModel) -> Array:
     """A geom that is only for collisions takes the colour of the first one that shows its body."""
-    colours = np.where(model.geom_matid[:, None] >= 0, model.mat_rgba[model.geom_matid], model.geom_rgba)
+    colours, dressed = model.geom_rgba.copy(), model.geom_matid >= 0
+    colours[dressed] = model.mat_rgba[model.geom_matid[dressed]]
     hidden = model.geom_group == 3
     for geom in np.flatnonzero(hidden):
         looks = np.flatnonzero(~hidden & (model.geom_bodyid == model.geom_bodyid[geom]))

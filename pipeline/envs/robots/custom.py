@@ -64,8 +64,10 @@ def fit_arm(
     base.name = base.name or "robot base"
     mount(base)
     reach = np.linalg.norm(np.diff([*data.xanchor[joints], data.site(tool).xpos], axis=0), axis=1).sum()
+    low, high = joint_limits(spec.compile(), names)
+    reach += (high - low)[model.jnt_type[joints] != _ONE_AXIS[0]].sum() / 2
     size = float(min(reach / _PANDA_REACH, 1))
-    x, y, z = size * np.array(Robot.start_half_extent)
+    x, y, z = (size * each for each in Robot.start_half_extent)
     robot = Robot(base.name, names, posture, np.full(len(names), _SPEED_LIMIT), None, size, 0.25, (x, y, z))
     return (robot, None) if gripper is None else _fit_gripper(spec, robot, gripper, tool)
 
@@ -149,7 +151,10 @@ def _fit_gripper(spec: mujoco.MjSpec, robot: Robot, actuator: str, tool: str) ->
     bench.move_freely(gripper.open)
     bench.data.joint(bench.model.body(_PROBE).jntadr[0]).qpos[3:] = quaternion(bench.data.site(tool).xmat)
     point = bench.data.site(tool).xpos.copy()
-    if bench.close_on(_PROBE, point) and np.linalg.norm(bench.data.body(_PROBE).xpos - point) < _PROBE_SIDE:
+    if (
+        bench.close_on(_PROBE, point)
+        and np.linalg.norm(bench.data.body(_PROBE).xpos - point) < _PROBE_SIDE / 2
+    ):
         return robot, None
     return robot, (
         f"the jaws cannot hold a {100 * _PROBE_SIDE:g} cm cube at site {tool!r}. Put the site between them. "
