@@ -32,7 +32,7 @@ register_task(
         simulation=f"{__name__}.simulation:SceneSimulation",
         kwargs=("file",),
         horizon=100,
-        goal="Do what the demos show.",
+        goal="The task is whatever the demos show.",
         fixed_length=True,
         view=ViewHints("robot/hand", None, None),
         specialise=_specialise,
