@@ -36,42 +36,24 @@ class Acting(Policy):
         return self._act(obs)
 
 
-class Saved(Policy):
-    """A policy.pt, through the public interface, with a memory for each environment."""
-
-    def __init__(self, path: Path, count: int) -> None:
-        self._policies = [pipeline.load_policy(path) for _ in range(count)]
-
-    def begin(self, row: int, seed: int) -> None:
-        self._policies[row].reset()
-
-    def act(self, obs: Obs) -> Array:
-        rows = ({key: values[row] for key, values in obs.items()} for row in range(len(self._policies)))
-        return np.array([policy(row) for policy, row in zip(self._policies, rows, strict=True)])
-
-
-def endings(name: str, player: Script | Path, seed: int) -> tuple[Obs, Array]:
-    """The last observations of episodes from unseen starts, and whether each truly succeeded."""
+def endings(name: str, script: Script, seed: int) -> tuple[Obs, Array]:
+    """The last observations of a script's episodes from unseen starts, and whether each truly succeeded."""
     envs = make(task_of(name), 10)
-    policy = (
-        Saved(player, 10)
-        if isinstance(player, Path)
-        else Acting(lambda obs: envs.simulation.actions_for(player(obs)[0]))
-    )
+    policy = Acting(lambda obs: envs.simulation.actions_for(script(obs)[0]))
     played = list(play(envs, policy, episode_seeds(Purpose.EVALUATE, seed)[:EPISODES]))
     last = {key: np.array([episode.obs[key][-1] for episode in played]) for key in played[0].obs}
     return last, np.array([episode.success for episode in played])
 
 
-def agreement(name: str, run: Path, seed: int) -> dict[str, float]:
+def agreement(name: str, run: Path, result: dict, seed: int) -> dict[str, float]:
     """For each kind of episode, in how many percent the goal test says what is true."""
-    reached_goal = pipeline.load_reward(run / "reward.pt").reached_goal
-    players = {"the policy": run / "policy.pt", "the clean script": CLEAN[name], **NEAR_MISSES[name]}
-    rows = {}
-    for kind, player in players.items():
-        last, truth = endings(name, player, seed)
-        rows[f"{name}, goal test right on: {kind}"] = 100 * float(np.mean(reached_goal(last) == truth))
-    return rows | {f"{name}, goal test right on all": float(np.mean(list(rows.values())))}
+    at_goal = pipeline.load_policy(run / "policy.pt").at_goal
+    shares = {"the policy": result["goal_test_agreement"]}
+    for kind, script in {"the clean script": CLEAN[name], **NEAR_MISSES[name]}.items():
+        last, truth = endings(name, script, seed)
+        shares[kind] = np.mean(at_goal(last) == truth)
+    shares["the mean of these"] = np.mean(list(shares.values()))
+    return {f"{name}, goal test right on {kind}": 100 * float(share) for kind, share in shares.items()}
 
 
 def example(name: str, runs: Runs) -> dict[str, float]:
@@ -80,7 +62,7 @@ def example(name: str, runs: Runs) -> dict[str, float]:
         demos.parent.mkdir(parents=True, exist_ok=True)
         key_presser.record(task_of(name), demos, DEMOS, runs.seed, SCRIPTS[name])
     result = runs(name, "stage=irl", f"demos={demos}")
-    tested = runs.once(f"{name}-goal", partial(agreement, name, runs.path(name), runs.seed))
+    tested = runs.once(f"{name}-goal", partial(agreement, name, runs.path(name), result, runs.seed))
     return beside_cloning(name, result) | {f"{name}, minutes": result["seconds"] / 60} | tested
 
 

@@ -25,7 +25,8 @@ PAGES = {
     path.name: path.read_text(encoding="utf-8")
     for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 }
-OWN_TESTS = ("extending.md",)  # In test_extending.py, as its blocks make up one module.
+# The first one's blocks make up one module, and the second needs somebody at the keys.
+OWN_TESTS = "extending.md", "your_scene.md"
 SMALL = {
     "steps": 210,
     "episodes": 1,

@@ -69,6 +69,9 @@ def test_the_tutorial_runs_with_enter_as_the_only_label(at_the_controls, run_sta
             hold(activity, "Q", "D", steps=8)
             assert "Press Enter when it is done" in activity.status().headline.text
             activity.tick(Inputs(presses=("Enter",)))
+        else:
+            hold(activity, steps=100)
+            assert "of 1 passed the learned goal test" in activity.tally()[0].text
 
     at_the_controls(person)
     monkeypatch.chdir(tmp_path)
@@ -76,7 +79,7 @@ def test_the_tutorial_runs_with_enter_as_the_only_label(at_the_controls, run_sta
     commands = [shlex.split(line) for line in re.findall(r"^python -m pipeline(.*)", TUTORIAL, re.M)]
     for words in commands:
         if "stage=eval" in words:
-            assert "success_rate" not in result(tmp_path / "stacked")
+            assert {"success_rate", "goal_test_rate"} & {*result(tmp_path / "stacked")} == {"goal_test_rate"}
             write_stack(tmp_path, STACK_YAML + STACK_SUCCESS)
             words.append("out=judged")
         monkeypatch.setattr(sys, "argv", ["pipeline", *shrunk(words)])

@@ -170,7 +170,7 @@ def test_the_table_stops_the_hand_within_the_torque_limits(kind):
     simulation = started(kind)
     torques = simulation.batch.bind("qfrc_actuator")
     for _ in range(30):
-        repeat(simulation, 1, *[0, 0, -1, 0, 0, 0, 1][: simulation.action_size])
+        repeat(simulation, 1, *[0, 0, -1, 0, 0, 0, 1][: len(simulation.action_low)])
         simulation.batch.forward()
         assert (np.abs(torques[:, :7]) <= np.array([87] * 4 + [12] * 3)).all()
     assert simulation.hand_pos[:, 2].min() > 0
@@ -181,7 +181,7 @@ def test_a_full_action_moves_the_hand_at_a_quarter_metre_a_second(kind):
     for axis, sign in [(0, -1), (1, 1), (2, 1)]:
         simulation = started(kind)
         start = simulation.hand_pos.copy()
-        repeat(simulation, 3, *sign * np.eye(simulation.action_size)[axis])
+        repeat(simulation, 3, *sign * np.eye(len(simulation.action_low))[axis])
         speed = sign * (simulation.hand_pos - start)[:, axis] / (3 * CONTROL_PERIOD)
         assert speed.min() >= 0.25
 

@@ -41,6 +41,11 @@ class Task:
         return ":" in self.id and not re.search(r"-v\d+$", self.id)
 
     @property
+    def title(self) -> str:
+        """What to call it in a heading."""
+        return PureWindowsPath(str(self.kwargs.get("file"))).name if self.id == SCENE_TASK.id else self.id
+
+    @property
     def override(self) -> str:
         """What to type to choose this task."""
         return f"task={self.name}" + f" task.id={self.id}" * (self.name in _OPEN_NAMES)

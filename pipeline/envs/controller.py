@@ -28,8 +28,9 @@ class Controller:
         """Of the arm's joints in `qpos`."""
         self._dofs = _indices([joint.dofadr[0] for joint in joints])
         servos = [model.actuator(name).id for name in robot.joints]
-        self._servos = _indices(servos)
-        self._fingers = [model.actuator(name).id for name in robot.gripper.actuators] if robot.gripper else []
+        self._servos = _indices(model.actuator_ctrladr[servos].tolist())
+        fingers = [model.actuator(name).id for name in robot.gripper.actuators] if robot.gripper else []
+        self._fingers = _indices(model.actuator_ctrladr[fingers].tolist()) if fingers else slice(0)
         self.low, self.high = joint_limits(model, robot.joints)
         torque_limits = np.array([model.jnt_actfrcrange[joint.id, 1] for joint in joints])
         self._slack = robot.load_share * (torque_limits / model.actuator_gainprm[servos, 0])  # rad

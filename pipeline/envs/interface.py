@@ -65,7 +65,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.generators = [np.random.default_rng() for _ in range(num_envs)]
-        self._elapsed = np.zeros(num_envs, int)
+        self._elapsed, self._everywhere = np.zeros(num_envs, int), np.ones(num_envs, bool)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -86,7 +86,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         actions = np.asarray(actions, float)
         if actions.shape != self.action_space.shape or not np.isfinite(actions).all():
             raise ValueError(f"actions must be finite numbers of shape {self.action_space.shape}")
-        ended = np.flatnonzero(self._elapsed >= self.horizon)
+        ended = (self._elapsed >= self.horizon).nonzero()[0]
         blew_up = self.simulation.step(actions)
         self._elapsed += 1
         if ended.size and self.autoreset_mode is AutoresetMode.NEXT_STEP:
@@ -117,7 +117,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         verdict = {} if outcomes is None else {"is_success": outcomes == SUCCESS, "outcome": outcomes}
         info = verdict | self.simulation.measures()
         # Gymnasium's vector wrappers expect a mask beside each entry.
-        return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
+        return info | {f"_{key}": self._everywhere.copy() for key in info}
 
 
 class ArmEnv(gymnasium.Env[Obs, Array]):

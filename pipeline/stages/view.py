@@ -31,13 +31,16 @@ def run(
     saved = load_saved(task, policy, network=network)
     envs, trained = saved.probe, saved.policy
     reward = _load_reward(envs, file_of(policy, "policy").with_name("reward.pt"))
-    watching = Watching(envs, Scene(envs), trained, reward, episode_seeds(Purpose.EVALUATE, seed)[:episodes])
+    seeds = episode_seeds(Purpose.EVALUATE, seed)[:episodes]
+    watching = Watching(envs, Scene(envs), trained, reward, seeds, trained.passes_goal_test)
     viewer = viewer.checked()
     folder.open()
 
     viewer.run(watching)
     if watching.counted:
-        conclude(folder, {"policy": summarise(watching.counted)}, left_out=watching.left_out)
+        passes = iter(watching.passes)
+        tally = summarise(watching.counted, lambda _: next(passes))
+        conclude(folder, {"policy": tally}, left_out=watching.left_out)
     else:
         folder.write_result({"episodes": 0, "left_out": watching.left_out})
         console.print("No episode ran to its end untouched, so there is no tally")

@@ -30,12 +30,16 @@ class Watching(Player):
         policy: Policy,
         reward: Callable[[Obs], Array] | None,
         seeds: Sequence[int],
+        goal_test: Callable[[Episode], bool | None] = lambda episode: None,
     ) -> None:
         self.scene, self.step_seconds = scene, scene.step_seconds
         self._envs, self._policy, self._reward, self.count = envs, policy, reward, len(seeds)
         self._rollout = Rollout(envs, policy, seeds)
         self.counted: list[Episode] = []
         """The episodes that ran to their end untouched, as evaluation would have played them."""
+        self.passes: list[bool | None] = []
+        """For each of those, what the learned goal test says."""
+        self._goal_test = goal_test
         self.left_out = 0
         self._tally: Counter[str] = Counter()
         self._begin()
@@ -56,6 +60,12 @@ class Watching(Player):
         lines = []
         if self._tally:
             lines.append(Message(f"{self._tally[SUCCESS]} of {len(self.counted)} succeeded", "good"))
+        elif (
+            self.counted and None not in self.passes and not any(each.rewards.any() for each in self.counted)
+        ):
+            lines.append(
+                Message(f"{self.passes.count(True)} of {len(self.counted)} passed the learned goal test")
+            )
         elif self.counted:
             mean = np.mean([episode.rewards.sum() for episode in self.counted])
             lines.append(Message(f"Mean return of {len(self.counted)} episodes: {mean:.1f}"))
@@ -95,9 +105,15 @@ class Watching(Player):
 
     def _judge(self, episode: Episode) -> None:
         self._verdict = Message(episode.verdict, _TONES[episode.success])
+        passed = self._goal_test(episode)
+        if episode.success is None and passed is not None and not episode.rewards.any():
+            self._verdict = Message(
+                f"{'passes' if passed else 'fails'} the learned goal test", _TONES[passed]
+            )
         if self._pushed:
             self.left_out += 1
             return
         self.counted.append(replace(episode, obs={}))
+        self.passes.append(passed)
         if episode.success is not None:
             self._tally[episode.verdict] += 1

@@ -114,6 +114,8 @@ class SceneConfig(_Keys):
 def read_config(path: Path) -> SceneConfig:
     """Paths in it stay relative to its folder."""
     try:
+        if path.exists() and not path.is_file():  # A pipe would never end.
+            raise InputError(f"{path} is not a file: give the scene's YAML file as task.file=")
         with path.open("rb") as file:
             text = file.read(_MOST_BYTES + 1)
     except OSError as error:

@@ -15,6 +15,9 @@ from pipeline.common.errors import InputError
 from pipeline.envs.tasks.scene.parts import SLIDE, Parts, require
 
 _MOST_PAIRED = 5  # The pairs of more things would outnumber all other readings.
+_SKEW_AND_TRACE = np.r_[
+    np.eye(9)[[7, 2, 3]] - np.eye(9)[[5, 6, 1]], np.eye(3).reshape(1, 9)
+].T  # Of a flat matrix.
 
 
 class ThingSensors:
@@ -28,6 +31,7 @@ class ThingSensors:
         model = parts.model
         things = _things(parts, unobserved)
         self.bodies = bodies = list(things.values())
+        self._rows = np.array(bodies, int)
         names = ["hand", *things]
         loose = [place for place, body in enumerate(bodies, 1) if parts.is_placeable(body)]
         turning = [
@@ -49,7 +53,7 @@ class ThingSensors:
             if model.site_bodyid[site] in bodies and name not in things
         }
         joints = {
-            model.joint(joint).name or f"{name}{order or ''}": model.jnt_qposadr[joint]
+            model.joint(joint).name or (f"{name}_dof{order}" if order else name): model.jnt_qposadr[joint]
             for name, body in things.items()
             for order, joint in enumerate(parts.joints_of(body))
             if model.jnt_type[joint] >= SLIDE
@@ -79,16 +83,16 @@ class ThingSensors:
         self._undo = np.r_[[hand_rotation], data.xmat[bodies].reshape(-1, 3, 3)].swapaxes(1, 2)
 
     def read(self, hand_position: Array, hand_rotation: Array) -> Obs:
-        positions = np.concatenate([hand_position[:, None], self._positions[:, self.bodies]], 1)
-        rotations = np.concatenate([hand_rotation[:, None], self._rotations[:, self.bodies]], 1)
+        positions = np.concatenate([hand_position[:, None], self._positions.take(self._rows, 1)], 1)
+        rotations = np.concatenate([hand_rotation[:, None], self._rotations.take(self._rows, 1)], 1)
         moved = rotations @ self._undo
         blocks = [
             positions[:, 1:],
-            rotations[:, self._loose, :, ::2].swapaxes(2, 3),
-            self._qpos[:, self._joints],
-            positions[:, self._offsets[1]] - positions[:, self._offsets[0]],
-            _rotation_vectors(moved[:, self._turns[1]] @ moved[:, self._turns[0]].swapaxes(2, 3)),
-            self._site_positions[:, self._sites] - positions[:, :1],
+            rotations.take(self._loose, 1)[..., ::2].swapaxes(2, 3),
+            self._qpos.take(self._joints, 1),
+            positions.take(self._offsets[1], 1) - positions.take(self._offsets[0], 1),
+            _rotation_vectors(moved.take(self._turns[1], 1) @ moved.take(self._turns[0], 1).swapaxes(2, 3)),
+            self._site_positions.take(self._sites, 1) - positions[:, :1],
         ]
         if self._apart is not None:
             gaps = positions[:, None, 1:] - positions[:, 1:, None]
@@ -122,9 +126,9 @@ def _columns(layout: list[tuple[str, int]]) -> dict[str, slice]:
 
 
 def _rotation_vectors(rotations: Array) -> Array:
-    flat = rotations.reshape(*rotations.shape[:-2], 9)
-    axes = flat[..., [7, 2, 3]] - flat[..., [5, 6, 1]]  # Each is 2 sin(angle) long.
-    lengths = np.sqrt(np.square(axes).sum(-1, keepdims=True))
-    angles = np.arctan2(lengths, flat[..., ::4].sum(-1, keepdims=True) - 1)
+    parts = rotations.reshape(*rotations.shape[:-2], 9) @ _SKEW_AND_TRACE
+    axes = parts[..., :3]  # Each is 2 sin(angle) long.
+    lengths = np.hypot.reduce(axes, -1, keepdims=True)
+    angles = np.arctan2(lengths, parts[..., 3:] - 1)
     vectors: Array = axes * (angles / np.maximum(lengths, 1e-12))
     return vectors

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import mujoco
@@ -65,7 +66,7 @@ class SceneSimulation(ArmSimulation):
             return np.where([_judge(self._success, row) for row in rows], SUCCESS, UNFINISHED)
         if not self._tests:
             return None
-        return np.where(np.logical_and.reduce([test() for test in self._tests]), SUCCESS, UNFINISHED)
+        return np.where(reduce(np.logical_and, [test() for test in self._tests]), SUCCESS, UNFINISHED)
 
     def fingerprints(self) -> dict[str, str]:
         return fingerprints(self.config, self._parts)
@@ -123,13 +124,16 @@ class SceneSimulation(ArmSimulation):
             if held:
                 raise InputError(f"start.{held[0]}: the robot has no gripper to hold it with")
             return
-        bench, actuator = GripperBench(model, self.robot), model.actuator(gripper.actuators[0]).id
+        bench, output = (
+            GripperBench(model, self.robot),
+            model.actuator_outadr[model.actuator(gripper.actuators[0]).id],
+        )
         lengths = []
         for control in (gripper.closed, gripper.open):
             bench.move_freely(control)
-            lengths.append(float(bench.data.actuator_length[actuator]))
+            lengths.append(float(bench.data.actuator_length[output]))
         self._closed_length, self._travel = lengths[0], lengths[1] - lengths[0] or 1.0
-        self._gripper_length = self.batch.bind("actuator_length")[:, actuator, None]
+        self._gripper_length = self.batch.bind("actuator_length")[:, output, None]
         if held:
             name, offset = held
             hand, body = bench.data.site(HAND), bench.data.body(name)

@@ -80,9 +80,12 @@ class Starts:
                 break
             again = {int(rng.choice(movable)) for movable in roots}
         first, second = map(self._name, pairs[0])
-        raise InputError(
-            f"start: {first} and {second} start inside each other. Move them apart, or give them room"
+        advice = (
+            "See start.hand and base"
+            if "the robot" in (first, second)
+            else "Move them apart, or give them room"
         )
+        raise InputError(f"start: {first} and {second} start inside each other. {advice}")
 
     def _add_joint(self, name: str, span: tuple[float, float]) -> None:
         if name not in self._parts.joints and name in self._parts.bodies:
@@ -160,6 +163,8 @@ class Starts:
         return np.array([pair for pair in pairs.tolist() if pair not in meant], int).reshape(-1, 2)
 
     def _sunk(self, pairs: Array) -> list[list[int]]:
+        if not len(pairs):
+            return []
         model, data = self._model, self._data
         radii = model.geom_rbound[pairs]  # A plane's is 0.
         apart = np.linalg.norm(data.geom_xpos[pairs[:, 0]] - data.geom_xpos[pairs[:, 1]], axis=1)

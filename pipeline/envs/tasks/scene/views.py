@@ -47,9 +47,9 @@ def observed_cameras(
         )
         for camera in own or cameras
     }
-    if not own:  # Beside the hand, looking just past the fingertips.
-        place, target, up = (
-            size * np.array([(0.13, 0, 0.13), (0, 0, -0.05), (1, 0, 0)]) @ hand_rotation
-        ).tolist()
+    if not own:  # Beside the hand, where no finger is in the way, looking just past the fingertips.
+        side = np.array([0, -1, 0] if abs(hand_rotation[0, 1]) > abs(hand_rotation[1, 1]) else [1, 0, 0])
+        in_world = np.array([0.13 * (side + np.array([0, 0, 1])), (0, 0, -0.05), side])
+        place, target, up = (size * in_world @ hand_rotation).tolist()
         found["wrist_image"] = Camera(place, target, up, 70, ("site", HAND))
     return found
