@@ -174,7 +174,7 @@ def _flags(statistics: DemoStatistics) -> Array:
 def _speed_up(demos: list[Trajectory], facts: TaskFacts) -> int:
     if not (facts.displacements and facts.horizon):
         return 1
-    return max(int(median(map(len, demos)) / (_PACE * facts.horizon)), 1)
+    return max(int(median(demo.taught.sum() for demo in demos) / (_PACE * facts.horizon)), 1)
 
 
 def _time_scale(demos: list[Trajectory], goal: GoalModel) -> tuple[int, int]:

@@ -32,6 +32,8 @@ def conclude_prediction(folder: RunFolder, errors: dict[str, float] | None, whic
         if errors
         else "With one episode, there is none to hold out and test on"
     )
+    if errors and "given_policy_error" in errors:
+        console.print(f"The given policy's is {errors['given_policy_error']:.3g}")
     console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
 
 

@@ -32,7 +32,7 @@ def run(
         trained = train_bc(runner, task, demos, max_demos, obs_keys, spec, policy, cloning, seed, device)
         trained.save(folder.path)
         if not trained.envs:
-            conclude_prediction(folder, trained.prediction)
+            conclude_prediction(folder, trained.prediction, "corrected" if policy else "held-out")
             suggest("stage=export", policy=saved_as)
             return
         evaluations = compare(folder, trained, "cloning", episodes, seed)

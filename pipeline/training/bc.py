@@ -43,21 +43,28 @@ def train_bc(
         raise InputError("a table or a Q network cannot learn corrections: leave policy= out")
     torch_device, edits = prepare_torch(device, seed), read_spec(spec)
     run.begin(recorded.episodes, saved.nets if saved else [], torch_device, edits.model_dump_json())
-    held_out = None
-    if not recorded.envs:
-        taught, held_out = split_off_held_out(recorded.episodes, seed)
+    tested = None
+    if given and not recorded.envs:  # Corrections are too few to hold any out.
+        tested = [each for each in recorded.episodes if each.driven is not None and each.driven.any()]
+    elif not recorded.envs:
+        taught, tested = split_off_held_out(recorded.episodes, seed)
         recorded = replace(recorded, episodes=taught)
 
     start = start_from(recorded, given, cloning, edits, _SELECTION_BUDGET, seed, torch_device, run)
     record = start.dataset.record
+    prediction = prediction_errors(start.actor, record.spaces, tested) if tested else None
+    if given and tested and prediction:
+        prediction["given_policy_error"] = prediction_errors(given, record.spaces, tested)["held_out_error"]
     return Trained(
         record,
         start.dataset.envs,
         LearnedPolicy(start.actor, record),
+        start={"given policy": LearnedPolicy(given, record)} if given else {},
         demos=recorded,
         spec=start.dataset.spec,
         metrics=run.metrics,
         env_steps=start.steps,
         decisions=start.decisions,
-        prediction=prediction_errors(start.actor, record.spaces, held_out) if held_out else None,
+        prediction=prediction,
+        kept_start=start.actor is given,
     )

@@ -1,7 +1,7 @@
 """The policy that training starts from: the best of a few clones, or a given one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.analysis.spec_text import SpecEdits
 from pipeline.common.console import console
@@ -9,10 +9,11 @@ from pipeline.learners.bc import Cloning, CloningSettings
 from pipeline.nets.encoder import Encoder, EncoderDesign
 from pipeline.nets.models import Actor, ActorDesign, PolicyNet
 from pipeline.nets.vision import VisionEncoder
-from pipeline.training.corrections import corrected
+from pipeline.training.corrections import correct
 from pipeline.training.dataset import Dataset, Demos, make_dataset
 from pipeline.training.goal_test import GoalTest
 from pipeline.training.jobs import Runner
+from pipeline.training.learned import LearnedPolicy
 from pipeline.training.offline import OfflineLoop, train_vision
 
 _TESTED_EPISODES = 30
@@ -28,6 +29,14 @@ class Start:
     steps: int = 0
     """Of the environment, taken to choose it."""
     decisions: Sequence[str] = ()
+    uncorrected: PolicyNet | None = None
+    """The given policy, if the actor is what corrections made of it."""
+
+    @property
+    def policies(self) -> dict[str, LearnedPolicy]:
+        """Copies of the given policy and the actor as they are now, to compare a result with."""
+        nets = {"given policy": self.uncorrected, self.name: self.actor}
+        return {name: LearnedPolicy(net, self.dataset.record) for name, net in nets.items() if name and net}
 
 
 def start_from(
@@ -42,14 +51,7 @@ def start_from(
 ) -> Start:
     """A clone of the demos, or the given policy with any corrections that they hold."""
     if given:
-        dataset = make_dataset(
-            demos, given.encoder.vision, edits, given.goal if demos.hold_corrections else None
-        )
-        given.to(device).goal = dataset.spec.goal
-        if isinstance(given, Actor) and demos.hold_corrections and settings.updates != 0:
-            corrected(given, dataset, settings, run)
-            return Start(given, "cloning", dataset)
-        return Start(given, "given policy", dataset)
+        return _from_given(demos, given.to(device), settings, edits, budget, seed, run)
 
     demos = demos.with_fitted_spaces(edits, offsets=settings.chunk == 1)
     spaces = demos.record.spaces
@@ -74,6 +76,36 @@ def start_from(
     decision = f"Clone {best + 1} of {len(candidates)} is taken: {passed}"
     console.print(decision)
     return Start(candidates[best], "cloning", dataset, steps, [decision])
+
+
+def _from_given(
+    demos: Demos,
+    given: PolicyNet,
+    settings: CloningSettings,
+    edits: SpecEdits,
+    budget: int,
+    seed: int,
+    run: Runner,
+) -> Start:
+    if not demos.hold_corrections:
+        dataset = make_dataset(demos, given.encoder.vision, edits)
+        given.goal = dataset.spec.goal
+        return Start(given, "given policy", dataset)
+
+    # Corrections are few, and long for the mistakes in them, so the policy's goal and horizon stand.
+    dataset = make_dataset(replace(demos, fixed_horizon=True), given.encoder.vision, edits, given.goal)
+    if (
+        given.goal or edits.goal
+    ):  # One that was guessed from corrections is not stored, to outrank later ones.
+        given.goal = dataset.spec.goal
+    if not isinstance(given, Actor) or settings.updates == 0:
+        return Start(given, "given policy", dataset)
+    result = correct(given, dataset, settings, budget, seed, run)
+    for decision in result.decisions:
+        console.print(decision)
+    if result.actor is None:
+        return Start(given, "given policy", dataset, result.steps, result.decisions)
+    return Start(result.actor, "cloning", dataset, result.steps, result.decisions, given)
 
 
 def clone(

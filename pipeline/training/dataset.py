@@ -43,7 +43,7 @@ class Demos(OnTask):
 
     @property
     def hold_corrections(self) -> bool:
-        return any(episode.driven is not None for episode in self.episodes)
+        return any(episode.driven is not None and episode.driven.any() for episode in self.episodes)
 
     def with_fitted_spaces(self, edits: SpecEdits, offsets: bool) -> "Demos":
         """For new networks. Given ones keep the spaces that they were built for."""

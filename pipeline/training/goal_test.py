@@ -45,10 +45,19 @@ class GoalTest:
         return episodes * self._probe.horizon
 
     def play(
-        self, net: PolicyNet, episodes: int, first: int, misses: int = sys.maxsize, steps: int = sys.maxsize
+        self,
+        net: PolicyNet,
+        episodes: int,
+        first: int,
+        misses: int = sys.maxsize,
+        steps: int = sys.maxsize,
+        linger: int = 0,
     ) -> Trial:
-        """The same `first` gives the same starts. It gives up after more than `misses`, or after `steps`."""
-        policy = _UntilTheGoal(net, self._probe.record.spaces, self._goal)
+        """The same `first` gives the same starts. It gives up after more than `misses`, or after `steps`.
+
+        An episode goes on for `linger` steps after it has passed.
+        """
+        policy = _UntilTheGoal(net, self._probe.record.spaces, self._goal, linger)
         rollout = Rollout(self._envs, policy, self._seeds[first : first + episodes])
         played: list[Episode] = []
         passed = used = 0
@@ -64,9 +73,9 @@ class GoalTest:
 
 
 class _UntilTheGoal(TrainedPolicy):
-    def __init__(self, net: PolicyNet, spaces: Spaces, goal: GoalModel) -> None:
+    def __init__(self, net: PolicyNet, spaces: Spaces, goal: GoalModel, linger: int) -> None:
         super().__init__(net, spaces)
-        self.goal, self._watch = goal, GoalWatch(goal, _ENVS)
+        self.goal, self._watch = goal, GoalWatch(goal, _ENVS, linger)
 
     def begin(self, row: int, seed: int) -> None:
         super().begin(row, seed)

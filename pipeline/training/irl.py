@@ -60,7 +60,7 @@ def train_irl(
     start = start_from(recorded, given, cloning, edits, steps, seed, torch_device, run)
     record, probe, task_spec = start.dataset.record, start.dataset.probe, start.dataset.spec
     require_an_episode(steps, probe)  # Slow demos may have lengthened it.
-    first = LearnedPolicy(start.actor, record)
+    first, started_as = LearnedPolicy(start.actor, record), start.policies
 
     test = GoalTest(probe, task_spec, steps, seed)
     compared = test.affordable(_COMPARED_EPISODES) if start.name and training.keep_better else 0
@@ -96,7 +96,7 @@ def train_irl(
         probe,
         result,
         LearnedReward(reward_net, record) if reward_net else None,
-        start={start.name: first} if start.name else {},
+        start=started_as,
         demos=recorded,
         spec=task_spec,
         metrics=run.metrics,

@@ -25,11 +25,14 @@ def split_off_held_out(episodes: Sequence[Episode], seed: int) -> tuple[list[Epi
 def prediction_errors(net: PolicyNet, spaces: Spaces, episodes: Sequence[Episode]) -> dict[str, float]:
     """Root mean squares in the actions' own units, or the shares of wrong choices.
 
-    The baseline is the best constant action.
+    The baseline is the best constant action. Of a correction, only the person's steps count.
     """
     policy = FrozenPolicy(net, spaces)
     actions = np.concatenate([episode.actions for episode in episodes]).astype(float)
     guesses = np.concatenate([policy.along(episode.obs)[: len(episode)] for episode in episodes])
+    taught = np.concatenate([np.ones(len(e), bool) if e.driven is None else e.driven for e in episodes])
+    if taught.any():
+        actions, guesses = actions[taught], guesses[taught]
     if spaces.choices:
         error, baseline = np.mean(guesses != actions), 1 - spaces.to_unit(actions).mean(0).max()
     else:

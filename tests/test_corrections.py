@@ -1,0 +1,186 @@
+"""A given policy learns a person's corrections, and keeps what it knew."""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pytest
+import torch
+from conftest import compose, result
+from toy_envs import Teacher
+
+import pipeline
+from pipeline.analysis.proposal import TaskFacts, analyse
+from pipeline.common.settings import build
+from pipeline.data.hdf5 import write_demos
+from pipeline.data.run_folder import RunFolder
+from pipeline.data.task import Task
+from pipeline.data.trajectory import Trajectory
+from pipeline.envs.rollout import Policy, play
+from pipeline.envs.task import make
+from pipeline.training import corrections
+from pipeline.training.checkpointer import Checkpointer
+
+REACH = Task("gym", "Reach-v0")
+QUICK = "cloning.updates=200", "cloning.hidden=32", "episodes=20"
+
+
+class Steady(Policy):
+    """On Reach, 2 stands still and more goes right."""
+
+    def __init__(self, action):
+        self.action = action
+
+    def act(self, obs):
+        return np.full((len(obs["state"]), 1), self.action, np.float32)
+
+
+class OneSided(Teacher):
+    """Comes to the goal from the right, and far to the left stands still."""
+
+    def act(self, obs):
+        return np.where(obs["state"] < -0.3, np.float32(2), super().act(obs))
+
+
+def episodes_of(policy, starts, first_driven=None, **kwargs):
+    played = [next(play(make(replace(REACH, kwargs={"start": x, **kwargs}), 1), policy, [0])) for x in starts]
+    if first_driven is None:
+        return played
+    return [replace(each, driven=np.arange(len(each)) >= first_driven) for each in played]
+
+
+def written(path, episodes, task=REACH):
+    write_demos(path, make(task, 1).record, episodes)
+    return f"demos='{path}'"
+
+
+def actions(folder, *places):
+    return pipeline.load_policy(folder / "policy.pt")(np.float32(places)[:, None]).ravel().tolist()
+
+
+def given(folder):
+    return f"policy='{folder}/policy.pt'"
+
+
+@pytest.fixture(scope="module")
+def cloned(run_stage, tmp_path_factory):
+    def clone(episodes, *settings, task=REACH):
+        demos = written(tmp_path_factory.mktemp("demos") / "demos.hdf5", episodes, task)
+        return run_stage("stage=bc", demos, *QUICK, "cloning.candidates=1", *settings)
+
+    return clone
+
+
+@pytest.fixture(scope="module")
+def good(cloned):
+    return cloned(episodes_of(Teacher(), [-1, -0.8, -0.6, 0.6, 0.8, 1]))
+
+
+@pytest.fixture(scope="module")
+def one_sided(cloned):
+    stalls = [replace(each, success=None) for each in episodes_of(OneSided(), [-1, -0.7, -0.5])]
+    return cloned(episodes_of(OneSided(), np.linspace(0.5, 1, 12)) + stalls, "cloning.modes=1")
+
+
+@pytest.fixture
+def from_the_left(tmp_path):
+    return written(tmp_path / "left.hdf5", episodes_of(Teacher(), [-1, -0.9, -0.7], first_driven=0))
+
+
+def test_cloning_imitates_only_the_steps_that_the_person_drove(cloned):
+    (episode,) = episodes_of(Steady(2.8), [-1])
+    driven = np.arange(len(episode)) % 4 < 2
+    mixed = replace(
+        episode, actions=np.float32(np.where(driven, 2.8, 1.4))[:, None], driven=driven, success=None
+    )
+    assert actions(cloned([mixed]), -0.9, -0.5, 0, 0.3) == pytest.approx([2.8] * 4, abs=0.1)
+
+
+def test_corrections_mend_a_poor_policy(one_sided, from_the_left, run_stage):
+    outcome = result(run_stage("stage=bc", given(one_sided), from_the_left, *QUICK))
+    assert outcome["compared"]["given policy"]["success_rate"] < 0.7
+    assert outcome["success_rate"] == 1
+    assert outcome["env_steps"] > 0
+
+
+def test_harmful_corrections_are_not_taken(good, run_stage, tmp_path, capsys):
+    away = episodes_of(Steady(4), np.linspace(-0.25, 0.9, 30), first_driven=0)
+    demos = written(tmp_path / "away.hdf5", [replace(each, success=None) for each in away])
+    folder = run_stage("stage=bc", given(good), demos, *QUICK, "cloning.lr=0.04")
+    assert "the given policy is kept" in capsys.readouterr().out
+    assert result(folder)["kept_start"]
+    assert actions(folder, -1, 0, 0.5) == actions(good, -1, 0, 0.5)
+
+
+@pytest.mark.parametrize("task", [(), ("task=none",)], ids=["played", "no simulator"])
+@pytest.mark.parametrize("stored_goal", [True, False])
+def test_a_policy_changes_only_where_it_was_corrected(task, stored_goal, one_sided, run_stage, tmp_path):
+    policy = pipeline.load_policy(one_sided / "policy.pt")
+    goal = policy.net.goal = policy.net.goal if stored_goal else None
+    policy.save(tmp_path / "policy.pt")
+    demos = written(tmp_path / "left.hdf5", episodes_of(Teacher(), [-1, -0.9], first_driven=0))
+    folder = run_stage("stage=bc", given(tmp_path), demos, *task, *QUICK)
+    assert actions(folder, 0.3, 0.6, 1) == pytest.approx(actions(one_sided, 0.3, 0.6, 1), abs=0.25)
+    assert actions(folder, -0.7)[0] > actions(one_sided, -0.7)[0] + 0.05
+    assert pipeline.load_policy(folder / "policy.pt").net.goal == goal
+    if task:
+        assert result(folder)["episodes"] == 2
+        assert result(folder)["held_out_error"] < result(folder)["given_policy_error"]
+
+
+@pytest.mark.parametrize("design", ["discrete", "cloning.chunk=3 cloning.modes=2 cloning.history=2"])
+def test_other_designs_keep_what_they_knew(design, cloned, run_stage, tmp_path):
+    kwargs, settings = ({"discrete": True}, []) if design == "discrete" else ({}, design.split())
+
+    class Rounded(Teacher):
+        def act(self, obs):
+            return super().act(obs).round().astype(int) if kwargs else super().act(obs)
+
+    task, starts = replace(REACH, kwargs=kwargs), [-1, -0.85, -0.7, -0.55, 0.55, 0.7, 0.85, 1]
+    before = cloned(episodes_of(Rounded(), starts, **kwargs), *settings, task=task)
+    demos = written(tmp_path / "one.hdf5", episodes_of(Rounded(), [-1], first_driven=2, **kwargs), task)
+    outcome = result(run_stage("stage=bc", given(before), demos, *QUICK))
+    assert "kept_start" not in outcome
+    assert outcome["success_rate"] >= outcome["compared"]["given policy"]["success_rate"] > 0.8
+
+
+def test_the_policy_s_own_steps_do_not_make_a_correction_slow():
+    places = np.linspace([-1, -1], [0, 0], 101, dtype=np.float32)
+    demo, facts = Trajectory(places, np.full((100, 2), 0.1, np.float32)), TaskFacts(60, displacements=True)
+    spaces = replace(make(REACH, 1).record.spaces, obs_shapes={"state": (2,)}, action_shape=(2,))
+    correction = replace(demo, driven=np.arange(100) >= 70)
+    assert [analyse([each], spaces, facts=facts).preprocess.speed_up for each in (demo, correction)] == [4, 1]
+
+
+def test_irl_has_a_row_for_the_given_policy(one_sided, from_the_left, run_stage):
+    brief = "steps=2000", "learner.warmup_updates=1", "reward.distillation.updates=1"
+    compared = result(run_stage("stage=irl", given(one_sided), from_the_left, *QUICK, *brief))["compared"]
+    assert list(compared) == ["given policy", "cloning"]
+    assert compared["given policy"]["success_rate"] == result(one_sided)["success_rate"]
+
+
+def test_a_run_of_two_fits_resumes_exactly(one_sided, from_the_left, run_stage, tmp_path, monkeypatch):
+    # The thorough fit is tried and refused, which leaves the gentle one to follow it.
+    monkeypatch.setattr(corrections, "_THOROUGH", replace(corrections._THOROUGH, rate=1e-6))
+    overrides = ["stage=bc", given(one_sided), from_the_left, *QUICK, "report.enabled=false"]
+    unbroken, save, saves = run_stage(*overrides), Checkpointer._save, count(1)
+
+    def save_and_die(checkpointer, *arguments):
+        save(checkpointer, *arguments)
+        if next(saves) in (1, 3):
+            raise SystemExit
+
+    def attempt(resuming):
+        folder = RunFolder(tmp_path / "run", "", resuming=resuming)
+        folder.checkpoint_seconds = 0
+        build(compose(overrides)["stage"], folder=folder)
+
+    monkeypatch.setattr(Checkpointer, "_save", save_and_die)
+    for resuming in (False, True):
+        with pytest.raises(SystemExit):
+            attempt(resuming)
+    attempt(True)
+    ours, theirs = (pipeline.load_policy(each / "policy.pt").net for each in (tmp_path / "run", unbroken))
+    assert all(map(torch.equal, ours.parameters(), theirs.parameters()))
+    assert actions(unbroken, -0.7) != actions(one_sided, -0.7)
+    assert result(tmp_path / "run")["env_steps"] == result(unbroken)["env_steps"]
