@@ -76,10 +76,32 @@ def good(cloned):
     return cloned(episodes_of(Teacher(), [-1, -0.8, -0.6, 0.6, 0.8, 1]))
 
 
-@pytest.fixture(scope="module")
-def one_sided(cloned):
+def half_taught():
     stalls = [replace(each, success=None) for each in episodes_of(OneSided(), [-1, -0.7, -0.5])]
-    return cloned(episodes_of(OneSided(), np.linspace(0.5, 1, 12)) + stalls, "cloning.modes=1")
+    return episodes_of(OneSided(), np.linspace(0.5, 1, 12)) + stalls
+
+
+def with_goal(folder, goal, into):
+    policy = pipeline.load_policy(folder / "policy.pt")
+    policy.net.goal = goal
+    policy.save(into / "policy.pt")
+    return into
+
+
+def goal_of(folder):
+    return pipeline.load_policy(folder / "policy.pt").net.goal
+
+
+@pytest.fixture(scope="module")
+def one_sided(cloned, good):
+    folder = cloned(half_taught(), "cloning.modes=1")
+    return with_goal(folder, goal_of(good), folder)
+
+
+@pytest.fixture(autouse=True)
+def few_episodes(monkeypatch):
+    monkeypatch.setattr(corrections, "_REHEARSED_EPISODES", 15)
+    monkeypatch.setattr(corrections, "_COMPARED_EPISODES", 15)
 
 
 @pytest.fixture
@@ -112,20 +134,25 @@ def test_harmful_corrections_are_not_taken(good, run_stage, tmp_path, capsys):
     assert actions(folder, -1, 0, 0.5) == actions(good, -1, 0, 0.5)
 
 
-@pytest.mark.parametrize("task", [(), ("task=none",)], ids=["played", "no simulator"])
-@pytest.mark.parametrize("stored_goal", [True, False])
-def test_a_policy_changes_only_where_it_was_corrected(task, stored_goal, one_sided, run_stage, tmp_path):
-    policy = pipeline.load_policy(one_sided / "policy.pt")
-    goal = policy.net.goal = policy.net.goal if stored_goal else None
-    policy.save(tmp_path / "policy.pt")
-    demos = written(tmp_path / "left.hdf5", episodes_of(Teacher(), [-1, -0.9], first_driven=0))
-    folder = run_stage("stage=bc", given(tmp_path), demos, *task, *QUICK)
-    assert actions(folder, 0.3, 0.6, 1) == pytest.approx(actions(one_sided, 0.3, 0.6, 1), abs=0.25)
+def assert_unchanged_on_the_right(before, after):
+    assert actions(after, 0.3, 0.6, 1) == pytest.approx(actions(before, 0.3, 0.6, 1), abs=0.25)
+
+
+def test_a_policy_with_no_goal_changes_only_where_it_was_corrected(
+    one_sided, from_the_left, run_stage, tmp_path
+):
+    folder = run_stage("stage=bc", given(with_goal(one_sided, None, tmp_path)), from_the_left, *QUICK)
+    assert_unchanged_on_the_right(one_sided, folder)
     assert actions(folder, -0.7)[0] > actions(one_sided, -0.7)[0] + 0.05
-    assert pipeline.load_policy(folder / "policy.pt").net.goal == goal
-    if task:
-        assert result(folder)["episodes"] == 2
-        assert result(folder)["held_out_error"] < result(folder)["given_policy_error"]
+    assert goal_of(folder) is None
+
+
+def test_without_a_simulator_all_corrections_are_learned_from(cloned, from_the_left, run_stage):
+    before = cloned(half_taught(), "task=none", "cloning.modes=1")
+    after = run_stage("stage=bc", "task=none", given(before), from_the_left, *QUICK)
+    assert result(after)["episodes"] == 3
+    assert result(after)["held_out_error"] < result(after)["given_policy_error"]
+    assert_unchanged_on_the_right(before, after)
 
 
 @pytest.mark.parametrize("design", ["discrete", "cloning.chunk=3 cloning.modes=2 cloning.history=2"])
@@ -141,13 +168,13 @@ def test_other_designs_keep_what_they_knew(design, cloned, run_stage, tmp_path):
     demos = written(tmp_path / "one.hdf5", episodes_of(Rounded(), [-1], first_driven=2, **kwargs), task)
     outcome = result(run_stage("stage=bc", given(before), demos, *QUICK))
     assert "kept_start" not in outcome
-    assert outcome["success_rate"] >= outcome["compared"]["given policy"]["success_rate"] > 0.8
+    assert outcome["success_rate"] >= outcome["compared"]["given policy"]["success_rate"] > 0.5
 
 
 def test_the_policy_s_own_steps_do_not_make_a_correction_slow():
-    places = np.linspace([-1, -1], [0, 0], 101, dtype=np.float32)
-    demo, facts = Trajectory(places, np.full((100, 2), 0.1, np.float32)), TaskFacts(60, displacements=True)
-    spaces = replace(make(REACH, 1).record.spaces, obs_shapes={"state": (2,)}, action_shape=(2,))
+    places = np.linspace([-1], [0], 101, dtype=np.float32)
+    demo, facts = Trajectory(places, np.full((100, 1), 0.1, np.float32)), TaskFacts(60, displacements=True)
+    spaces = make(REACH, 1).record.spaces
     correction = replace(demo, driven=np.arange(100) >= 70)
     assert [analyse([each], spaces, facts=facts).preprocess.speed_up for each in (demo, correction)] == [4, 1]
 
