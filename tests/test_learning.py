@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 import torch
 from conftest import result
-from toy_envs import write_toy_demos
+from toy_envs import Reach, clone_of, spec_of, write_toy_demos
 
 import pipeline
-from pipeline.analysis.goal import GoalModel, survive, usual_ends
-from pipeline.analysis.task_spec import analyse
 from pipeline.data.hdf5 import read_demos, write_demos
 from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.data.trajectory import Trajectory
@@ -20,9 +18,8 @@ from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor
 from pipeline.nets.steps import Batch, Steps
-from pipeline.rewards.base import RewardContext
+from pipeline.rewards.base import Reward, RewardContext
 from pipeline.training.checkpoints import save_checkpoint
-from pipeline.training.offline import clone
 
 QUICK = "stage=irl", "steps=1500", "episodes=2", "cloning.updates=50", "learner.warmup_updates=20"
 
@@ -64,7 +61,7 @@ def test_cloning_finds_the_feedback_that_a_drifting_error_hides(default_settings
 
     def gain(memory):
         settings = default_settings("cloning", "cloning.updates=600", f"cloning.error_memory={memory}")
-        left, right = clone(demos, analyse(demos), settings, "cpu")(torch.tensor([[-0.15], [0.15]])).detach()
+        left, right = clone_of(demos, settings, action_noise=0.3)(torch.tensor([[-0.15], [0.15]])).detach()
         return float(left - right) / 0.3
 
     assert gain(0.6) == pytest.approx(0.8, abs=0.1)
@@ -76,7 +73,7 @@ def test_a_clone_flips_a_switch_that_the_demonstrator_flips_after_a_wait(default
     obs = np.c_[np.r_[np.linspace(1, 0.1, 10), np.zeros(9)], np.arange(19) > 15]
     actions = np.where(np.arange(18) < 15, -1, 1)[:, None]
     demos = [Trajectory(np.float32(obs), np.float32(actions))] * 50
-    actor = clone(demos, analyse(demos), default_settings("cloning", "cloning.updates=300"), "cpu")
+    actor = clone_of(demos, default_settings("cloning", "cloning.updates=300"))
     on_the_way, there = actor(torch.tensor([[0.5, 0], [0, 0]])).detach()
     assert on_the_way < -0.8
     assert there > 0.3
@@ -127,9 +124,9 @@ def test_an_actor_critic_finds_the_known_action_and_value(kind, default_settings
 )
 def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_stage, tmp_path):
     demos, record = toy_trajectories(tmp_path / "demos.hdf5", task)
-    assert GoalModel.of(demos).is_goal == (task.id == "Reach-v0")
+    assert spec_of(demos).goal.ongoing == (task.id == "Cruise-v0")
     save_checkpoint(
-        tmp_path / "untrained.pt", Actor(Encoder.fitted(demos, analyse(demos)), Architecture(32), 1), record
+        tmp_path / "untrained.pt", Actor(Encoder.fitted(spec_of(demos)), Architecture(32), 1), record
     )
     overrides = [
         "stage=irl",
@@ -150,9 +147,9 @@ def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_st
 
 def test_the_reward_does_not_turn_against_a_policy_that_succeeds(default_settings, tmp_path):
     demos, _ = toy_trajectories(tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
-    spec = analyse(demos)
-    learner = default_settings("learner").build(Actor(Encoder.fitted(demos, spec), Architecture(8), 1))
-    reward = default_settings("reward").build(RewardContext(learner, demos, spec, 20, 10_000))
+    spec = spec_of(demos)
+    learner = default_settings("learner").build(Actor(Encoder.fitted(spec), Architecture(8), 1))
+    reward = default_settings("reward").build(RewardContext(learner, demos, spec, 20, 10_000, 0.95))
     stuck = Trajectory(np.full((21, 1), 0.6, np.float32), np.zeros((20, 1), np.float32))
     for _ in range(5):
         reward.update([*demos, *demos, stuck])
@@ -192,28 +189,56 @@ def test_the_seed_alone_decides_the_weights(run_stage):
     assert not torch.equal(first, other)
 
 
-def shipped_trajectories(task):
-    file = read_demos(demos_to_read(None, task))
-    return [Trajectory.of(episode, file.record.spaces) for episode in file.episodes], file
+@pytest.fixture
+def reach(tmp_path):
+    write_toy_demos(tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
+    quick = {"cloning.updates": 200, "learner.hidden": 32, "learner.warmup_updates": 50}
+    return lambda env="Reach-v0", **settings: pipeline.train_irl(
+        env, demos=tmp_path / "demos.hdf5", **quick | settings
+    )
 
 
-def test_a_quarter_spilled_is_not_an_arrival():
-    demos, file = shipped_trajectories(Task("pour", "Pour-v0"))
-    obs = file.episodes[0].obs
-    for share, arrives in [(1, True), (0.75, False)]:
-        changed = file.record.spaces.flatten(obs | {"fill_levels": 0 * obs["fill_levels"] + [0, share]})
-        assert GoalModel.of(demos).reached(replace(demos[0], obs=changed))[-1] == arrives
+def test_training_stops_once_nothing_is_left_to_gain_whatever_the_task_says(reach, monkeypatch):
+    honest = reach(reward={"distillation.updates": 1})
+    assert honest.env_steps < 6000
+    assert "nothing is left to gain" in honest.decisions[-1]
+
+    true_step = Reach.step
+    monkeypatch.setattr(
+        Reach, "step", lambda *given: (true_step(*given)[0], -1.0, False, False, {"is_success": False})
+    )
+    lied_to = reach(reward={"distillation.updates": 1})
+    assert (lied_to.env_steps, lied_to.decisions) == (honest.env_steps, honest.decisions)
+    assert all(map(torch.equal, honest.policy.net.parameters(), lied_to.policy.net.parameters()))
 
 
-def test_one_failure_among_the_demos_does_not_widen_the_goal():
-    demos, _ = shipped_trajectories(DEFAULT_TASK)
-    unfinished = Trajectory(demos[0].obs[:6], demos[0].actions[:5])
-    assert usual_ends([*demos, unfinished]).tolist() == [True] * 20 + [False]
+def test_the_clone_is_kept_when_training_makes_it_worse(reach, tmp_path):
+    class Misleading(Reward):
+        def __init__(self, context):
+            pass
+
+        def score(self, steps):
+            return steps.next_obs[:, 0].clamp(0, 2)
+
+    misled = {"reward": Misleading, "steps": 2400, "learner.cloning_weight": 0, "learner.actor_lr": 3e-3}
+    trained = reach(**misled, out=tmp_path / "run")
+    assert "the clone is kept" in trained.decisions[-1]
+    assert trained.env_steps <= 2400 and result(tmp_path / "run")["kept_start"]
+    for name in ("policy.pt", "clone.pt"):
+        assert pipeline.evaluate(tmp_path / "run" / name, "Reach-v0", episodes=20).success_rate == 1
+    unguarded = reach(**misled, training={"keep_better": False})
+    assert pipeline.evaluate(unguarded.policy, "Reach-v0", episodes=20).success_rate < 0.5
 
 
-def test_a_single_walk_is_not_taken_for_a_goal():
-    phase = np.arange(301)[:, None] / 5 + np.arange(4)
-    assert not GoalModel.of([Trajectory(np.sin(phase), np.zeros((300, 1)))]).is_goal
+def test_the_learned_reward_lifts_a_weak_plate_clone_and_a_constant_one_does_not():
+    def success(policy):
+        return pipeline.evaluate(policy, "PlatePlace-v0", episodes=40).success_rate
+
+    weak = pipeline.train_bc("PlatePlace-v0", cloning={"updates": 150, "candidates": 1}).policy
+    settings = {"policy": weak, "steps": 9000, "training": {"keep_better": False, "goal_streak": 0}}
+    learned = pipeline.train_irl("PlatePlace-v0", reward={"distillation.updates": 1}, **settings)
+    control = pipeline.train_irl("PlatePlace-v0", reward="constant", **settings)
+    assert success(learned.policy) >= max(success(weak), success(control.policy)) + 0.3
 
 
 def test_four_clean_pendulum_demos_are_cloned_well(run_stage, public_file, tmp_path):
@@ -221,11 +246,3 @@ def test_four_clean_pendulum_demos_are_cloned_well(run_stage, public_file, tmp_p
     task = "task=gym", "task.id=Pendulum-v1", f"demos='{tmp_path}/demos.hdf5'"
     run_stage("stage=import", f"source='{public_file('imitation/pendulum_0_final.npz')}'", *task)
     assert result(run_stage("stage=bc", "max_demos=4", "episodes=100", *task))["mean_return"] > -350
-
-
-def test_a_fall_is_not_taken_for_a_goal_and_an_arrival_is():
-    times = np.linspace(0, 1, 301)[:, None]
-    hopping = Trajectory(np.sin(100 * times + np.arange(4)), np.zeros((300, 1)), terminated=True)
-    drifting = Trajectory(times * np.ones(4), np.zeros((300, 1)), terminated=True)
-    assert survive([hopping], 1000) and survive([drifting], 320)
-    assert not survive([drifting], 1000)

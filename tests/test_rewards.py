@@ -1,7 +1,5 @@
 """The published methods, and saved rewards: trained on, scored, and refused."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -9,15 +7,13 @@ from conftest import result
 from toy_envs import write_toy_demos
 
 import pipeline
-from pipeline.analysis.goal import usual_ends
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.task import DEFAULT_TASK, Task
-from pipeline.data.trajectory import Trajectory
 from pipeline.envs.locations import demos_to_read
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor
-from pipeline.rewards.phase_potential import GoodEpisode, PhasePotential
+from pipeline.rewards.phase_potential import PhasePotential
 from pipeline.training.checkpoints import read_reward
 from pipeline.training.ranking import area_under_curve
 
@@ -63,9 +59,12 @@ def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_
     assert (folder / "reward.png").read_bytes().startswith(b"\x89PNG")
 
     obs = read_demos(demos_to_read(None, DEFAULT_TASK)).episodes[0].obs
-    raised = obs | {key: obs[key] + 0.05 for key in ("hand_position", "plate_position", "slot_position")}
+    moved = obs | {
+        key: obs[key] + np.float32([0.05, 0.05, 0])
+        for key in ("hand_position", "plate_position", "slot_position")
+    }
     reward = pipeline.load_reward(path)
-    assert reward(raised) == pytest.approx(reward(obs))
+    assert reward(moved) == pytest.approx(reward(obs), abs=1e-4)
     assert reward(obs)[-1] > 10 * reward(obs)[0]
 
     tuned = run_stage(
@@ -75,7 +74,7 @@ def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_
     )  # fmt: skip
     assert "given policy" in result(tuned)["compared"]
     assert (tuned / "report.html").exists()
-    assert read_reward(path)[0].encoder.ignored.sum() == 11
+    assert read_reward(path)[0].encoder.ignored.sum() == 8
 
 
 def test_sac_gives_a_density_that_sums_to_one(default_settings):
@@ -93,7 +92,10 @@ def test_the_phase_potential_rises_along_its_paths_and_gives_little_for_the_last
     down = torch.linspace(2, 0, 11)
     way = torch.cat([torch.stack([down, 0 * down + 2], 1), torch.stack([0 * down, down], 1)[1:]]).repeat(1, 2)
     torch.manual_seed(0)
-    paths = [GoodEpisode(way + 0.1 * torch.randn_like(way), torch.arange(20.0, -1, -1)) for _ in range(100)]
+    paths = [
+        torch.column_stack([way + 0.1 * torch.randn_like(way), torch.arange(20.0, -1, -1)])
+        for _ in range(100)
+    ]
     potential = PhasePotential(paths, 4)
     assert (potential(way).diff() > 0).all()
     assert float(potential(way)[-1]) == pytest.approx(1, abs=0.01)
@@ -101,13 +103,18 @@ def test_the_phase_potential_rises_along_its_paths_and_gives_little_for_the_last
     assert 0 < further < nearer < left_undone < 0.2
 
 
-def test_five_failures_among_twenty_demos_are_left_out():
-    file = read_demos(demos_to_read(None, DEFAULT_TASK))
-    demos = [Trajectory.of(episode, file.record.spaces) for episode in file.kept]
-    given_up = [replace(demo, obs=demo.obs[:13], actions=demo.actions[:12]) for demo in demos[:5]]
-    assert usual_ends(demos).all()
-    kept = usual_ends(given_up + demos[5:])
-    assert kept.sum() >= 14 and not kept[:5].any()
+def test_the_phase_potential_is_low_between_two_routes():
+    times = torch.linspace(0, 1, 21)
+    torch.manual_seed(0)
+    ways = [torch.stack([3 * times, side * (torch.pi * times).sin()], 1) for side in (1.5, -1.5) * 10]
+    paths = [
+        torch.column_stack([(way + 0.05 * torch.randn_like(way)).repeat(1, 2), 20 * times.flip(0)])
+        for way in ways
+    ]
+    above, between, below = PhasePotential(paths, 4)(
+        torch.tensor([[1.5, y] for y in (1.5, 0, -1.5)]).repeat(1, 2)
+    )
+    assert between < min(above, below) / 2
 
 
 def test_area_under_curve_by_hand():
@@ -146,6 +153,6 @@ def test_a_task_without_a_success_flag_still_gets_its_policy_tested(run_stage, t
 
 def test_without_a_goal_standing_still_gives_no_more_than_a_stride():
     stride = torch.sin(torch.arange(200.0)[:, None] / 3 + torch.arange(4)).repeat(1, 2)
-    potential = PhasePotential([GoodEpisode(stride, torch.zeros(200))] * 10, 4)
+    potential = PhasePotential([torch.column_stack([stride, torch.zeros(200)])] * 10, 4)
     still, fallen = potential(torch.tensor([[0.0] * 8, [4.0] * 8]))
     assert fallen < 0.2 and potential(stride).min() == still == 1

@@ -4,7 +4,10 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary
 
+from pipeline.analysis.proposal import analyse
+from pipeline.analysis.spec_text import SpecEdits
 from pipeline.data.hdf5 import write_demos
+from pipeline.data.spaces import Spaces
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import make
 
@@ -90,3 +93,18 @@ def write_toy_demos(path, task):
     episodes = list(play(envs, Teacher(), range(10)))
     write_demos(path, envs.record, episodes)
     return envs.record
+
+
+def spec_of(demos, labels=None, facts=None, **edits):
+    """For trajectories that belong to no environment."""
+    size, controls = demos[0].obs.shape[1], demos[0].actions.shape[1]
+    spaces = Spaces({"x": (size,)}, (-1.0,) * controls, (1.0,) * controls)
+    return analyse(demos, spaces, labels, facts, SpecEdits(**edits))
+
+
+def clone_of(demos, settings, **edits):
+    from pipeline.training.cloning import clone  # Workers import this module, and need no torch.
+    from pipeline.training.dataset import Dataset
+
+    spec = spec_of(demos, **edits)
+    return clone(Dataset(None, None, demos, spec), settings.variants(spec)[0])

@@ -78,11 +78,13 @@ class TaskSpec:
 
     @property
     def shakiness(self) -> float:
-        """What a lasso is weighed by: as in any regression, it should grow with the noise's variance.
+        """What a lasso is weighed by: as in any regression, it should grow with the noise's variance."""
+        return float(np.clip((self.action_noise / _SHAKY) ** 2, 0.1, 1))
 
-        It is 0 for an ongoing task, which has no target to tell demos apart by, and needs every reading.
-        """
-        return 0.0 if self.goal.ongoing else float(np.clip((self.action_noise / _SHAKY) ** 2, 0.1, 1))
+    @property
+    def selects_features(self) -> bool:
+        """Whether policies get a lasso. An ongoing task has no target to tell demos apart by."""
+        return not self.goal.ongoing
 
     @property
     def scarcity(self) -> float:

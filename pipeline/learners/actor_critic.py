@@ -48,7 +48,7 @@ class ActorCriticSettings(Architecture, NeuralSettings):
         return replace(
             settings,
             anchor_rate=min(self.anchor_rate * spec.scarcity, 1),
-            feature_penalty=0 if spec.goal.ongoing else self.feature_penalty,
+            feature_penalty=self.feature_penalty * spec.selects_features,
         )
 
 

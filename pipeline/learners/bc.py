@@ -54,12 +54,13 @@ class CloningSettings(Architecture):
         The first one's lasso and drift suit the demos' noise. The others allow for more noise, and for less.
         """
         updates = int(np.clip(spec.steps, _FEWEST_UPDATES, _MOST_UPDATES))
+        penalty = self.feature_penalty * spec.scarcity * spec.selects_features
         levels = islice(cycle([spec.shakiness * factor for factor in _NOISE_FACTORS]), self.candidates)
         return [
             replace(
                 self,
                 updates=updates if self.updates is None else self.updates,
-                feature_penalty=self.feature_penalty * min(level, _MOST_NOISE) * spec.scarcity,
+                feature_penalty=penalty * min(level, _MOST_NOISE),
                 error_memory=self.error_memory * min(level, 1),
                 modes=self.modes or (1 if number % 2 else spec.routes),
             )

@@ -1,0 +1,147 @@
+"""What is proposed from demos, and how a user overrules it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+from toy_envs import spec_of, write_toy_demos
+
+import pipeline
+from pipeline.analysis.proposal import TaskFacts
+from pipeline.analysis.spec_text import as_values, in_words
+from pipeline.common.errors import InputError
+from pipeline.data.hdf5 import read_demos
+from pipeline.data.task import DEFAULT_TASK, Task
+from pipeline.data.trajectory import Trajectory
+from pipeline.envs.locations import demos_to_read
+from pipeline.training.dataset import make_dataset, open_demos
+from pipeline.training.spec_file import read_spec, write_spec
+
+
+def carrying(count=10):
+    """Flat observations of a hand, a thing and its place, in the plane. The hand fetches the thing."""
+    rng, demos = np.random.default_rng(0), []
+    for thing, place in rng.uniform(-1, 1, (count, 2, 2)) + np.array([[3, 0], [6, 2]]):
+        hand = np.r_[np.linspace([0, 0], thing, 15), np.linspace(thing, place, 15), [place] * 4]
+        held = np.where(np.arange(34)[:, None] < 15, thing, hand) + rng.normal(0, 0.01, (34, 2))
+        obs = np.c_[hand + rng.normal(0, 0.01, (34, 2)), held, [place] * 34]
+        demos.append(Trajectory(obs, np.diff(hand, axis=0)))
+    return demos
+
+
+def shipped(task=DEFAULT_TASK):
+    file = read_demos(demos_to_read(None, task))
+    return [Trajectory.of(episode, file.record.spaces) for episode in file.kept], file
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-5, 0), (1e3, 1e6)])
+def test_relations_and_context_are_found_in_a_flat_observation_in_any_unit(unit, offset):
+    spec = spec_of([replace(demo, obs=demo.obs * unit + offset) for demo in carrying()])
+    assert set(spec.relations) == {(0, 2), (1, 3), (0, 4), (1, 5), (2, 4), (3, 5)}
+    assert spec.context.tolist() == [True] * 6 + [False] * 6
+    far_away = np.array([[50.0, 9] * 3, [50, 9, 48, 9, 50, 9]]) * unit + offset
+    assert spec.goal.inside(far_away).tolist() == [True, False]  # The second has left the thing behind.
+
+
+def test_an_episode_that_passes_the_goal_and_goes_on_has_arrived():
+    demo, goal = carrying()[0], spec_of(carrying()).goal
+    there_and_back = Trajectory(np.r_[demo.obs, demo.obs[::-1]], np.zeros((67, 2)))
+    assert goal.arrival(there_and_back) == goal.arrival(demo) < 31
+    assert not goal.passes(demo.until(25))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 20])
+def test_the_plate_s_relative_readings_always_count(count, default_settings):
+    spec = make_dataset(open_demos(default_settings("task"), None, None, count)).spec
+    context = {name.partition("[")[0] for name in as_values(spec)["context"]}
+    assert {"plate_position", "slot_position", "slot_normal"} <= context
+    assert not context & {"plate_to_slot", "plate_to_slot_in_rack", "hand_to_plate", "cracked"}
+
+
+def test_a_quarter_spilled_is_not_an_arrival():
+    demos, file = shipped(Task("pour", "Pour-v0"))
+    obs, goal = file.episodes[0].obs, spec_of(demos).goal
+    for share, arrives in [(1, True), (0.75, False)]:
+        changed = file.record.spaces.flatten(obs | {"fill_levels": 0 * obs["fill_levels"] + [0, share]})
+        assert goal.inside(changed)[-1] == arrives
+
+
+def test_unlabelled_failures_are_kept_but_do_not_widen_the_goal_and_a_label_wins():
+    demos, _ = shipped()
+    mixed = [demo.until(12) for demo in demos[:5]] + demos[5:]
+    spec = spec_of(mixed)
+    assert {0, 1, 2, 3, 4} <= set(spec.preprocess.odd_demos) and len(spec.preprocess.odd_demos) <= 6
+    assert not any(map(spec.goal.passes, mixed[:5]))
+    assert len(spec.preprocess(mixed)) == 20
+    assert "0, 1, 2, 3, 4" in in_words(spec)[-1]
+    labelled = spec_of(mixed, labels=[True] + [None] * 19)
+    assert list(map(labelled.goal.passes, mixed[:2])) == [True, False]
+
+
+def test_a_single_walk_is_not_taken_for_a_goal():
+    phase = np.arange(301)[:, None] / 5 + np.arange(4)
+    walk = Trajectory(np.sin(phase), np.zeros((300, 1)))
+    goal = spec_of([walk]).goal
+    assert goal.ongoing and goal.passes(walk)
+    assert not goal.passes(replace(walk, terminated=True))
+    assert not goal.passes(replace(walk, obs=walk.obs + 1))
+
+
+def test_a_fall_is_not_taken_for_a_goal_and_a_late_arrival_is():
+    times = np.linspace(0, 1, 301)[:, None]
+    hopping = Trajectory(np.sin(100 * times + np.arange(4)), np.ones((300, 1)), terminated=True)
+    arriving = replace(hopping, obs=times * np.ones(4))
+    spec = spec_of([hopping], facts=TaskFacts(1000))
+    assert spec.goal.ongoing and spec.preprocess([hopping])[0].doubted.sum() == 75
+    assert not spec_of([arriving], facts=TaskFacts(320)).goal.ongoing
+
+
+def test_the_saved_spec_reads_back_the_same_and_an_edit_takes_effect(tmp_path):
+    demos, path = carrying(), tmp_path / "spec.yaml"
+    write_spec(path, spec := spec_of(demos))
+    again = spec_of(demos, **read_spec(path).model_dump())
+    assert (again.goal, as_values(again)) == (spec.goal, as_values(spec))
+
+    path.write_text(
+        "\ufeffrelations: ['x[2]  -  x[4]']\r\ngoal:\r\n- {'x[2] - x[4]': [-1, 1]}\r\nduration: 100\r\n",
+        "utf-8",
+    )
+    edited = spec_of(demos, **read_spec(path).model_dump())
+    assert (edited.relations, edited.discount) == (((2, 4),), 0.986)
+    assert edited.goal.inside(np.array([[0, 0, 5.5, 0, 5, 0], [0, 0, 7, 0, 5, 0]])).tolist() == [True, False]
+
+
+def test_a_run_prints_saves_and_reports_its_spec_and_takes_it_back(run_stage, tmp_path, capsys):
+    write_toy_demos(tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
+    quick = "stage=bc", "task=gym", "task.id=Reach-v0", f"demos='{tmp_path}/demos.hdf5'", "episodes=2"
+    quick += "cloning.updates=5", "cloning.candidates=1"
+    saved = yaml.safe_load((run_stage(*quick) / "task_spec.yaml").read_text())
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(saved | {"duration": 77}))
+    folder = run_stage(*quick, f"spec='{tmp_path}/mine.yaml'", "report.enabled=true")
+    for text in (capsys.readouterr().out, (folder / "report.html").read_text()):
+        assert "gets there in 77 steps" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Goal: []", "has no entry Goal"),
+        ("- duration", "lines"),
+        ("duration: [", "is not YAML"),
+        ("duration: -3", "duration: Input should be greater than 0"),
+        ("context: [stat]", "did you mean 'state'"),
+        ("relations: [state]", "write it as 'one - other'"),
+        ("goal: [{state: [1, 0]}]", r"\[least, most\]"),
+        ("grippers: [4]", "names action 4"),
+        ("odd_demos: [10]", "of 0 to 9"),
+    ],
+)
+def test_a_bad_spec_is_named_and_leaves_nothing(text, message, tmp_path):
+    write_toy_demos(tmp_path / "demos.hdf5", Task("gym", "Reach-v0"))
+    (tmp_path / "spec.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        pipeline.train_bc(
+            "Reach-v0", tmp_path / "demos.hdf5", spec=tmp_path / "spec.yaml", out=tmp_path / "run"
+        )
+    assert not (tmp_path / "run").exists()
