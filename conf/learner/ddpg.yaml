@@ -13,7 +13,7 @@ critic_lr: 1e-3
 actor_lr: 2e-4
 warmup_updates: 300 # The actor waits for this many critic updates.
 cloning_weight: 0.2 # Pull towards the starting policy's actions, against a value scaled to 1.
-anchor_rate: 1.5e-4 # How fast the policy that is pulled towards follows the actor.
+anchor_rate: 3e-4 # How fast the policy that is pulled towards follows the actor.
 saturation_penalty: 0 # Keeps actions off their bounds, where the actor has no gradient to learn from.
 feature_penalty: ${if_set:${cloning.feature_penalty},1e-3,0} # As in cloning, and off if that is.
 averaging_rate: 0.01 # The saved policy is this running average of the actor.

@@ -96,7 +96,10 @@ def end_regions(
             clusters.append(alike[~odd[alike]])
     ends = [np.concatenate([demos[each][-_LAST_FRAMES:] for each in cluster]) for cluster in clusters]
     deviation = np.concatenate([frames - frames.mean(0) for frames in ends]).std(0)
-    tolerance = _tolerance(deviation, scale, len(demos) - int(odd.sum()))
+    # A reading that jumps about from step to step, as a velocity does, cannot be held to less than that.
+    bends = np.concatenate([np.diff(states, 2, axis=0) for states in demos])
+    jitter = np.sqrt(np.square(bends).sum(0) / max(len(bends), 1))
+    tolerance = np.maximum(_tolerance(deviation, scale, len(demos) - int(odd.sum())), _TOLERANCE * jitter)
     centres = [frames.mean(0) for frames in ends]
     centres += [demos[each][-1] for each in np.flatnonzero(odd & trusted)]
     return tuple(_region(centre, tolerance, read) for centre in centres), odd & ~np.array(trusted)

@@ -111,7 +111,7 @@ class OffPolicyLoop(Loop):
         trial = test.play(self.learner.result, streak, self.used, misses, config.steps - self.used)
         self.used += trial.steps
         self.solved, self._tested_at = trial.passed >= streak - misses, self.used
-        return self._sound(trial.episodes)
+        return [episode for episode in trial.episodes if not episode.blew_up]
 
     def _update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         self._updates_owed -= 1

@@ -3,6 +3,7 @@
 learner:
   actor_lr: ${if_set:${policy},2e-4,1e-3}
   critics: 2
+  anchor_rate: 1.5e-4
   warmup_updates: 500
   feature_penalty: 0
   averaging_rate: 0.005
