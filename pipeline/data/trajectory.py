@@ -78,7 +78,7 @@ class Trajectory:
         """The states that a reward may take for good. What led to a takeover or to a failure is not."""
         after_last_takeover = self.taught[::-1].cumsum()[::-1] == 0
         good = (self.taught | after_last_takeover) & ~self.doubted
-        return np.r_[good, good[-1:]]
+        return np.concatenate([good, good[-1:]])
 
 
 def replayable(demos: list[Trajectory]) -> list[Trajectory]:
