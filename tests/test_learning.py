@@ -22,6 +22,7 @@ from pipeline.rewards.base import Reward, RewardContext
 from pipeline.training.checkpoints import save_checkpoint
 
 QUICK = "stage=irl", "steps=1500", "episodes=2", "cloning.updates=50", "learner.warmup_updates=20"
+QUICK += ("reward.distillation.updates=20",)
 
 
 @pytest.fixture(autouse=True)
@@ -140,6 +141,8 @@ def test_the_learned_reward_alone_teaches_a_tiny_task(task, figure, good, run_st
         "learner.averaging_rate=0.05",
         "training.most_noise=0.6",
         "training.shaping=1",
+        "training.goal_streak=0",
+        "training.keep_better=false",
     ]
     assert result(run_stage(*overrides))[figure] >= good
     assert result(run_stage(*overrides, "reward=constant"))[figure] < good

@@ -21,11 +21,11 @@ Relations: TypeAlias = tuple[tuple[int, int], ...]
 # Bounds on a difference's deviation across demos, over the smaller of its two numbers' own.
 _RELATED, _RELATED_TO_STATIC, _BESIDE_RELATED, _TIED = 0.4, 0.75, 1.2, 0.6
 _MEETING = 1.5  # Deviations of a static number within which a moving one ends.
-_AMPLE_DEMOS = 10  # With fewer, chance agreement is likelier, and the bounds shrink.
+_FEWEST_DEMOS, _AMPLE_DEMOS = 3, 10  # Between these, chance agreement is likelier, and the bounds shrink.
 _MOST_SEARCHED = 512  # Observed numbers. The search is cubic.
 _SMALL = 0.1  # Of a number's scale.
 _LEAST_RELATION_SCALE = 0.2  # Of its numbers' scales.
-_LEAST_SCALE = 0.1  # Of the median scale, for a number that may show nothing but jitter.
+_LEAST_SCALE = 0.1  # Of a usual scale, for a number that may show nothing but jitter.
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ class DemoStatistics:
         self.static = _is_static(self.phases, self._starts, self.scale)
         """The numbers that differ between episodes and never move within one, as a goal's place does."""
         self._original = _originals(states)
-        self._searched = self._original == np.arange(len(self.scale))
+        self._faint = ~self._has_signal & (self.phases.std((0, 1)) < self.scale / 2)
+        self._searched = (self._original == np.arange(len(self.scale))) & ~self._faint
 
     def relations(self) -> Relations:
         """Without those that the observation holds already."""
@@ -79,31 +80,33 @@ class DemoStatistics:
         """
         context = self.static.copy()
         if len(self.scale) <= _MOST_SEARCHED:
-            differences, ample = self._observed_differences, len(self.phases) > 2
+            differences, ample = self._observed_differences, len(self.phases) >= _FEWEST_DEMOS
             related = self._related | (differences >= 0)
             tied = related & (self._ratios[-1] < _TIED) if ample else related
             varies_by_demo = np.square(self._deviation).mean(0) > self.phases.mean(0).var(0)
             follows = tied | tied.T | ((related | related.T) & varies_by_demo[:, None])
-            follows[differences[differences >= 0]] = False
-            follows[ample & (self._deviation[-1] < self._deviation[0] / 2)] = False
+            follows[differences[differences >= 0]] = context[differences[differences >= 0]] = False
+            follows[ample & (self._deviation[-1] < self._starts.std(0) / 2)] = False
             for _ in range(3):  # A goal, an object, a tool and a hand.
                 context |= (follows & context).any(1)
         phases, starts = (with_relations(each, relations) for each in (self.phases, self._starts))
         static = _is_static(phases, starts, self.scales(relations).scale)
-        return np.r_[context[self._original], static[len(context) :]]
+        return np.concatenate([context[self._original], static[len(context) :]])
 
     def scales(self, relations: Relations) -> FeatureScales:
         phases = with_relations(self.phases, relations)
         least = [_LEAST_RELATION_SCALE * min(self.scale[list(pair)]) for pair in relations]
         scale = np.maximum(phases.std((0, 1)), np.r_[self.scale, least])
-        deviation = np.maximum(phases.std(0), _SMALL * scale)
+        faint = np.r_[self._faint, np.zeros(len(relations), bool)]  # A close-up would only magnify jitter.
+        deviation = np.maximum(phases.std(0), np.where(faint, 1, _SMALL) * scale)
         closest = PHASES - 1 - deviation[::-1].argmin(0), np.arange(len(scale))  # The last of any ties.
         return FeatureScales(phases.mean((0, 1)), scale, phases.mean(0)[closest], deviation[closest])
 
     def _floored(self, deviation: Array) -> Array:
         """Every threshold is relative to these scales, so units do not matter."""
-        varying = deviation[deviation > 1e-6 * np.maximum(deviation.max(), np.abs(self._rows).max(0))]
-        usual = np.median(varying) if varying.size else 1.0
+        varying = deviation > 1e-6 * np.maximum(deviation.max(initial=0), np.abs(self._rows).max(0))
+        telling = deviation[varying & self._has_signal if (varying & self._has_signal).any() else varying]
+        usual = np.percentile(telling, 75, method="lower") if telling.size else 1.0
         return np.maximum(deviation, usual * np.where(self._has_signal, 1e-4, _LEAST_SCALE))
 
     @cached_property
@@ -123,6 +126,8 @@ class DemoStatistics:
     @cached_property
     def _related(self) -> Array:
         ratios, static = self._ratios, self.static
+        if len(self.phases) < _FEWEST_DEMOS:
+            return np.zeros(ratios.shape[1:], bool)
         strictness = np.sqrt(min((len(self.phases) - 1) / (_AMPLE_DEMOS - 1), 1))
         related = np.minimum(np.sort(ratios, 0)[1], ratios[-1]) < strictness * _RELATED
         # A static number matters through some other, so less will do: that one ends where it is.
@@ -168,7 +173,8 @@ def _is_static(phases: Array, starts: Array, scale: Array) -> Array:
 
 def _beside(pairs: Array) -> Array:
     padded = np.pad(pairs, 1)
-    return padded[2:, 2:] | padded[:-2, :-2]
+    beside: Array = padded[2:, 2:] | padded[:-2, :-2]
+    return beside
 
 
 def _originals(demos: list[Array]) -> Array:
@@ -184,8 +190,7 @@ def _originals(demos: list[Array]) -> Array:
 def _follows_an_action(demos: list[Trajectory]) -> Array:
     changes = np.concatenate([np.diff(demo.obs, axis=0) for demo in demos])
     actions = np.concatenate([demo.actions for demo in demos])
-    follows: Array = (np.abs(correlations(changes, actions)) > 0.5).any(1)
-    return follows
+    return np.asarray((np.abs(correlations(changes, actions)) > 0.5).any(1))
 
 
 def correlations(left: Array, right: Array) -> Array:

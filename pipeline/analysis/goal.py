@@ -116,7 +116,7 @@ def close_in(demos: list[Array], scale: Array) -> bool:
     frames = max(_LAST_FRAMES, min(map(len, demos)) // 10)  # A few frames of a single walk also look alike.
     ends = np.concatenate([states[-frames:] for states in demos])
     scatter = np.percentile(np.abs(ends - np.median(ends, 0)), 68, axis=0)
-    moving = np.median([states.std(0) for states in demos], 0) > 0.3 * scale
+    moving = np.median([np.ptp(states, axis=0) for states in demos], 0) > scale / 2
     narrowed = moving & (scatter < _NARROW * scale)
     return bool(narrowed.any() and narrowed.sum() >= moving.sum() / 4)
 

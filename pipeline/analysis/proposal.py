@@ -182,7 +182,7 @@ def _time_scale(demos: list[Trajectory], goal: GoalModel) -> tuple[int, int]:
     if goal.ongoing:
         return int(median(map(len, demos))), 1
     there = [goal.reached(demo) for demo in demos]
-    duration = max(int(median(each.argmax() if each.any() else len(each) - 1 for each in there)), 1)
+    duration = max(int(median(int(each.argmax()) if each.any() else len(each) - 1 for each in there)), 1)
     stay = median(int(np.r_[each[::-1], False].argmin()) for each in there)
     return duration, int(np.clip(stay // 2, 1, max(duration // 4, 1)))
 
