@@ -47,15 +47,7 @@ TEACHER = (
     *("learner=ppo", "steps=500000"),
     *("learner.fragment_steps=128", "learner.actor_lr=4e-4"),
 )
-WALKING = {
-    "Hopper-v5": ("steps=120000", "learner.anchor_rate=1e-3", "training.discount=0.99", "training.n_step=3"),
-    "HalfCheetah-v5": ("steps=200000", "learner.anchor_rate=2e-3", "training.discount=0.97"),
-}
-# A clone's gait breaks at the least noise, so IRL has to learn it anew, with little pull towards the clone.
-GAIT = (
-    *("cloning.updates=8000", "learner.cloning_weight=0.05", "reward.feature_penalty=1e-3"),
-    *("training.envs=4", "training.most_noise=0.15"),
-)
+WALKING = "Hopper-v5", "HalfCheetah-v5"
 
 
 def classic(runs: Runs) -> dict[str, float]:
@@ -89,6 +81,11 @@ def doom(runs: Runs) -> dict[str, float]:
         "mean return": result["mean_return"],
         "minutes": result["seconds"] / 60,
     }
+
+
+def pong(runs: Runs) -> dict[str, float]:
+    result = runs("pong", "stage=rl", "task=atari", "learner=dqn")
+    return {"mean return": result["mean_return"], "minutes": result["seconds"] / 60}
 
 
 def maze(runs: Runs) -> dict[str, float]:
@@ -131,16 +128,16 @@ def cartpole_irl(runs: Runs) -> dict[str, float]:
 
 def locomotion(runs: Runs) -> dict[str, float]:
     rows = {}
-    for name, settings in WALKING.items():
+    for name in WALKING:
         task = "task=gym", f"task.id={name}", "episodes=30"
         teacher = runs(f"{name}-teacher", "stage=rl", *task, *TEACHER)
         policy = f"policy={runs.path(f'{name}-teacher') / 'policy.pt'}"
         demos = runs.recorded(f"{name}-demos", policy, "episodes=10")
-        result = runs(f"{name}-irl", "stage=irl", *task, demos, *GAIT, *settings)
+        result = runs(f"{name}-irl", "stage=irl", *task, demos)
         rows |= {f"{name}, the policy behind the demos": score(teacher)} | beside_cloning(name, result)
     return rows
 
 
 if __name__ == "__main__":
-    suites = {classic: 3, tables: 3, doom: 3, maze: 3, cartpole_irl: 3, locomotion: 1}
+    suites = {classic: 3, tables: 3, doom: 3, pong: 1, maze: 3, cartpole_irl: 3, locomotion: 1}
     main(__doc__, "toolbox", {suite.__name__: (suite, seeds) for suite, seeds in suites.items()})

@@ -18,6 +18,7 @@ from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces
 from pipeline.learners.base import NeuralSettings, OffPolicyLearner
 from pipeline.learners.classic.exploration import DiscreteExploration
+from pipeline.nets.convolution import ImageSide
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor, PolicyNet
@@ -38,6 +39,7 @@ class DqnSettings(Architecture, DiscreteExploration, NeuralSettings):
     dueling: bool
     noisy: bool
     quantiles: Quantiles
+    image_side: ImageSide
     cloning_weight: NonNegativeFloat
 
     @classmethod
@@ -46,7 +48,7 @@ class DqnSettings(Architecture, DiscreteExploration, NeuralSettings):
 
     @property
     def design(self) -> QDesign:
-        return QDesign(self.dueling, self.noisy, self.quantiles)
+        return QDesign(self.dueling, self.noisy, self.quantiles, self.image_side)
 
     @property
     def title(self) -> str:
