@@ -12,7 +12,6 @@ learner:
   dueling: false # A state's value and each action's advantage, apart.
   noisy: false # Noise on the last layer's weights.
   quantiles: 1 # More than one learns the distribution of the return.
-  image_side: 96 # A new network shrinks larger images, by a whole factor, to at most this many pixels a side.
   cloning_weight: 0.1 # Pull towards a clone's or a given actor's choices.
   exploration: epsilon_greedy # Or softmax.
   first_epsilon: 1

@@ -1,17 +1,14 @@
 """The small convolutional network that reads one camera."""
 
 from math import ceil, prod
-from typing import Annotated, TypeAlias
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pipeline.data.frames import height_axis
 
-ImageSide: TypeAlias = Annotated[int, Field(ge=16, le=256)]
-LONGEST_SIDE = 96  # Pixels. Larger images are shrunk by a whole factor.
+_LONGEST_SIDE = 96  # Pixels. Larger images are shrunk by a whole factor.
 _WIDTHS = 16, 32, 32
 # Products in bfloat16 are three times as fast where the processor has them, and far slower elsewhere.
 _HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -23,11 +20,11 @@ class ConvNet(nn.Module):
     That learns positions from few images. Without, it gives all of the last layer.
     """
 
-    def __init__(self, shape: tuple[int, ...], keypoints: bool, longest_side: int = LONGEST_SIDE) -> None:
+    def __init__(self, shape: tuple[int, ...], keypoints: bool) -> None:
         super().__init__()
         self._axis, self._keypoints = height_axis(shape), keypoints
         self._sides = shape[self._axis : self._axis + 2]
-        self._factor = min(ceil(max(self._sides) / longest_side), *self._sides)
+        self._factor = min(ceil(max(self._sides) / _LONGEST_SIDE), *self._sides)
         channels = prod(shape) // prod(self._sides)
         self.small_shape = (channels, *(side // self._factor for side in self._sides))
         first, second, third = _WIDTHS

@@ -1,7 +1,7 @@
 """DQN's network, with the dueling, noisy and distributional variations of its last layer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipeline.data.spaces import Spaces
-from pipeline.nets.convolution import LONGEST_SIDE, ConvNet, ImageSide
+from pipeline.nets.convolution import ConvNet
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture, activation_layer, mlp
 from pipeline.nets.models import PolicyNet
@@ -24,7 +24,6 @@ class QDesign:
     dueling: bool
     noisy: bool
     quantiles: Quantiles
-    image_side: ImageSide = field(default=LONGEST_SIDE, compare=False)
     kind: Literal["q"] = "q"
 
 
@@ -40,7 +39,7 @@ class QNet(PolicyNet):
         super().__init__(encoder, architecture)
         self.design: QDesign = design
         self.output_size, self.reads_images = choices, bool(images)
-        self.cameras = [ConvNet(shape, keypoints=False, longest_side=design.image_side) for shape in images]
+        self.cameras = [ConvNet(shape, keypoints=False) for shape in images]
         self.convolutions = nn.ModuleList(self.cameras)
         inputs = encoder.feature_size + sum(camera.output_size for camera in self.cameras)
         hidden = architecture.hidden

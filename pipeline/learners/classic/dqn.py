@@ -18,7 +18,6 @@ from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces
 from pipeline.learners.base import NeuralSettings, OffPolicyLearner
 from pipeline.learners.classic.exploration import DiscreteExploration
-from pipeline.nets.convolution import ImageSide
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor, PolicyNet
@@ -39,7 +38,6 @@ class DqnSettings(Architecture, DiscreteExploration, NeuralSettings):
     dueling: bool
     noisy: bool
     quantiles: Quantiles
-    image_side: ImageSide
     cloning_weight: NonNegativeFloat
 
     @classmethod
@@ -48,7 +46,7 @@ class DqnSettings(Architecture, DiscreteExploration, NeuralSettings):
 
     @property
     def design(self) -> QDesign:
-        return QDesign(self.dueling, self.noisy, self.quantiles, self.image_side)
+        return QDesign(self.dueling, self.noisy, self.quantiles)
 
     @property
     def title(self) -> str:
