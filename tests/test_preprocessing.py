@@ -21,7 +21,7 @@ def walk(*actions, driven=None):
 
 def test_pauses_go_but_the_closing_hold_stays():
     right, rest = [0.5, 0, -1], [0, 0, -1]
-    (brisk,) = without_pauses([walk(right, *[rest] * 30, *[right] * 7, *[rest] * 9)], np.ones(2), False)
+    (brisk,) = without_pauses([walk(right, *[rest] * 30, *[right] * 7, *[rest] * 9)], np.ones(2), False, 0)
     assert brisk.actions.tolist() == [right] * 8 + [rest] * 4
     assert brisk.obs[:, 0].tolist() == [step / 2 for step in range(9)] + [4] * 4
 
@@ -29,7 +29,7 @@ def test_pauses_go_but_the_closing_hold_stays():
 def test_a_wait_for_something_that_slowly_changes_stays():
     wait = walk(*[[0, 0, -1]] * 200, *[[0.5, 0, -1]] * 40)
     wait.obs[:, 1] = np.minimum(np.arange(241), 200) / 200
-    assert len(without_pauses([wait], np.ones(2), False)[0]) == 240
+    assert len(without_pauses([wait], np.ones(2), False, 0)[0]) == 240
 
 
 def test_merged_steps_lead_to_the_same_places_and_keep_the_grippers_moment():

@@ -32,7 +32,7 @@ from pipeline.envs.task import make
 from pipeline.reports import report_settings
 from pipeline.reports.metrics import metrics_log
 from pipeline.reports.report import DemosUsed, Findings, write_report
-from pipeline.reports.video import Shot, film
+from pipeline.reports.video import Shot, write_video
 from pipeline.training.evaluation import summarise
 
 QUICK = ["cloning.updates=200", "episodes=3"]
@@ -256,7 +256,10 @@ def test_the_report_fits_a_phone_and_follows_the_theme(explained, browser):
 
 def test_a_video_shows_the_crack_from_the_moment_that_it_happens(cracked, mp4):
     moment = int(cracked.obs["cracked"].argmax())
-    assert film(Shot(DEFAULT_TASK, cracked.seed, cracked.actions[:moment], drawing_seconds=1e-9), mp4) is None
+    assert (
+        write_video(Shot(DEFAULT_TASK, cracked.seed, cracked.actions[:moment], drawing_seconds=1e-9), mp4)
+        is None
+    )
     before, after = (
         (frame[..., 0] > 2 * frame[..., 1:].max(2) + 10).sum() for frame in decoded(mp4.read_bytes()).values()
     )
@@ -265,26 +268,26 @@ def test_a_video_shows_the_crack_from_the_moment_that_it_happens(cracked, mp4):
 
 def test_a_gl_library_that_kills_its_process_costs_only_the_video(lamp, mp4, monkeypatch):
     monkeypatch.setenv("LAMP_ABORTS", "always")
-    assert "Install" in film(lamp, mp4) and not mp4.exists()
+    assert "Install" in write_video(lamp, mp4) and not mp4.exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have one GL library")
 def test_the_next_gl_library_is_tried(lamp, mp4, monkeypatch):
     monkeypatch.setenv("LAMP_ABORTS", "egl")
-    assert film(lamp, mp4) is None
+    assert write_video(lamp, mp4) is None
     levels = [frame.mean() for frame in decoded(mp4.read_bytes()).values()]
     assert levels == pytest.approx(range(20, 240, 20), abs=4)
 
 
 def test_short_of_time_a_video_skips_frames_but_still_reaches_the_end(lamp, mp4):
-    assert film(replace(lamp, drawing_seconds=1e-9), mp4) is None
+    assert write_video(replace(lamp, drawing_seconds=1e-9), mp4) is None
     assert list(decoded(mp4.read_bytes())) == pytest.approx([0, 10 / 30], abs=1e-3)
 
 
 def test_a_failure_that_is_not_gls_is_named(lamp, mp4, monkeypatch):
     monkeypatch.setenv("LAMP_NEEDS", "bulb")
-    assert film(lamp, mp4) == "No video: run pip install bulb"
-    assert "Nowhere" in film(replace(lamp, task=Task("gym", "Nowhere-v0")), mp4)
+    assert write_video(lamp, mp4) == "No video: run pip install bulb"
+    assert "Nowhere" in write_video(replace(lamp, task=Task("gym", "Nowhere-v0")), mp4)
 
 
 def test_metrics_can_be_read_while_training_goes_on(tmp_path):

@@ -8,10 +8,11 @@ import yaml
 from toy_envs import spec_of, write_toy_demos
 
 import pipeline
-from pipeline.analysis.proposal import TaskFacts
+from pipeline.analysis.proposal import TaskFacts, analyse
 from pipeline.analysis.spec_text import as_values, in_words
 from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos
+from pipeline.data.spaces import Spaces
 from pipeline.data.task import DEFAULT_TASK, Task
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.locations import demos_to_read
@@ -77,6 +78,19 @@ def test_unlabelled_failures_are_kept_but_do_not_widen_the_goal_and_a_label_wins
     assert "0, 1, 2, 3, 4" in in_words(spec)[-1]
     labelled = spec_of(mixed, labels=[True] + [None] * 19)
     assert list(map(labelled.goal.passes, mixed[:2])) == [True, False]
+
+
+def test_demos_that_the_user_calls_odd_do_not_widen_the_goal():
+    demos = carrying(8)
+    demos[0] = demos[0].until(18)
+    assert spec_of(demos).goal.passes(demos[0])
+    assert not spec_of(demos, odd_demos=[0]).goal.passes(demos[0])
+
+
+def test_on_a_grid_only_the_last_cell_is_the_goal():
+    spaces = Spaces({"cell": ()}, (0.0,), (1.0,), (), choices=2, categories={"cell": 6})
+    demos = [Trajectory(np.eye(6)[way], np.eye(2)[[0, 1, 1]]) for way in ([0, 1, 3, 5], [0, 2, 4, 5]) * 5]
+    assert analyse(demos, spaces).goal.inside(np.eye(6)).tolist() == [False] * 5 + [True]
 
 
 def test_a_single_walk_is_not_taken_for_a_goal():

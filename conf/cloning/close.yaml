@@ -1,4 +1,4 @@
-# A closer fit: more updates, at a lower rate.
+# A closer fit: 3,000 updates, at half the rate.
 defaults: [default, _self_]
 updates: 3000
 lr: 2e-3

@@ -1,4 +1,4 @@
-# A maze that pays only at its goal. What is unset comes from a given file, or else is as in brackets.
+# A maze that gives a reward only at its goal. What is unset comes from a given file, or else is as in brackets.
 defaults: [auto, _self_]
 name: grid
 id: Maze-v0

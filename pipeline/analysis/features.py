@@ -21,7 +21,7 @@ Relations: TypeAlias = tuple[tuple[int, int], ...]
 # Bounds on a difference's deviation across demos, over the smaller of its two numbers' own.
 _RELATED, _RELATED_TO_STATIC, _BESIDE_RELATED, _TIED = 0.4, 0.75, 1.2, 0.6
 _MEETING = 1.5  # Deviations of a static number within which a moving one ends.
-_FEWEST_DEMOS, _AMPLE_DEMOS = 3, 10  # Between these, chance agreement is likelier, and the bounds shrink.
+FEWEST_DEMOS, _AMPLE_DEMOS = 3, 10  # Between these, chance agreement is likelier, and the bounds shrink.
 _MOST_SEARCHED = 512  # Observed numbers. The search is cubic.
 _SMALL = 0.1  # Of a number's scale.
 _LEAST_RELATION_SCALE = 0.2  # Of its numbers' scales.
@@ -80,7 +80,7 @@ class DemoStatistics:
         """
         context = self.static.copy()
         if len(self.scale) <= _MOST_SEARCHED:
-            differences, ample = self._observed_differences, len(self.phases) >= _FEWEST_DEMOS
+            differences, ample = self._observed_differences, len(self.phases) >= FEWEST_DEMOS
             related = self._related | (differences >= 0)
             tied = related & (self._ratios[-1] < _TIED) if ample else related
             varies_by_demo = np.square(self._deviation).mean(0) > self.phases.mean(0).var(0)
@@ -126,13 +126,15 @@ class DemoStatistics:
     @cached_property
     def _related(self) -> Array:
         ratios, static = self._ratios, self.static
-        if len(self.phases) < _FEWEST_DEMOS:
+        if len(self.phases) < FEWEST_DEMOS:
             return np.zeros(ratios.shape[1:], bool)
         strictness = np.sqrt(min((len(self.phases) - 1) / (_AMPLE_DEMOS - 1), 1))
         related = np.minimum(np.sort(ratios, 0)[1], ratios[-1]) < strictness * _RELATED
         # A static number matters through some other, so less will do: that one ends where it is.
         ends, deviation = self.phases[:, -1], self._deviation[-1]
-        gap = np.sqrt(np.square(ends[:, :, None] - ends[:, None]).mean(0))
+        centred = ends - ends.mean(0)
+        variance = np.add.outer(deviation**2, deviation**2) - 2 * centred.T @ centred / len(ends)
+        gap = np.sqrt(np.maximum(variance, 0) + np.subtract.outer(ends.mean(0), ends.mean(0)) ** 2)
         meets = np.outer(static, ~static) & np.outer(self._searched, self._searched)
         meets &= (gap < _MEETING * deviation[:, None]) & (deviation > deviation[:, None] / 3)
         meets &= correlations(ends, ends) > 0

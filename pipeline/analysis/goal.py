@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -57,7 +57,8 @@ class GoalModel:
         """For each state, whether it is at the goal."""
         there = self.inside(episode.obs) & (not self.ongoing)
         if self.terminates:  # Or hovering just short of the end would pass for reaching it.
-            there[:-1], there[-1] = False, there[-1] and episode.terminated
+            # The state before counts too, as some demos lack their final observation.
+            there[:-1], there[-1] = False, episode.terminated and there[-2:].any()
         return there
 
     def arrival(self, episode: Trajectory) -> int | None:
@@ -78,31 +79,45 @@ class GoalModel:
 
 
 def end_regions(
-    demos: list[Array], scale: Array, read: Array, groups: Array, trusted: Sequence[bool]
+    demos: list[Array],
+    scale: Array,
+    read: Array,
+    one_hot: Array,
+    groups: Array,
+    trusted: Sequence[bool],
+    given_odd: Array | None = None,
 ) -> tuple[tuple[Region, ...], Array]:
     """Regions around the demos' last features, and the mask of odd demos, which end in none.
 
     `read` masks the features to bound, and `groups` numbers the demos by the kind of start that they have.
     A demo that ends far from its like is a region of its own if it is `trusted`, and is otherwise odd:
-    such a failure would widen the goal to take in others.
+    such a failure would widen the goal to take in others. `given_odd` overrules that judgement.
     """
     last = np.array([states[-1, read] / scale[read] for states in demos])
-    clusters, odd = [], np.zeros(len(demos), bool)
+    clusters: list[Any] = []
+    odd = np.zeros(len(demos), bool)
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
         split = two_groups(last[members], 1 / 3)
         for alike in [members] if split is None else [members[split], members[~split]]:
-            odd[alike] = _is_odd(last[alike])
-            clusters.append(alike[~odd[alike]])
+            odd[alike] = _is_odd(last[alike]) if given_odd is None else given_odd[alike]
+            clusters += [alike[~odd[alike]]] * (not odd[alike].all())
     ends = [np.concatenate([demos[each][-_LAST_FRAMES:] for each in cluster]) for cluster in clusters]
     deviation = np.concatenate([frames - frames.mean(0) for frames in ends]).std(0)
     # A reading that jumps about from step to step, as a velocity does, cannot be held to less than that.
     bends = np.concatenate([np.diff(states, 2, axis=0) for states in demos])
     jitter = np.sqrt(np.square(bends).sum(0) / max(len(bends), 1))
     tolerance = np.maximum(_tolerance(deviation, scale, len(demos) - int(odd.sum())), _TOLERANCE * jitter)
-    centres = [frames.mean(0) for frames in ends]
-    centres += [demos[each][-1] for each in np.flatnonzero(odd & trusted)]
-    return tuple(_region(centre, tolerance, read) for centre in centres), odd & ~np.array(trusted)
+    trusted_odd = odd & np.array(trusted) & (given_odd is None)
+    clusters += [[each] for each in np.flatnonzero(trusted_odd)]
+    ends += [demos[each][-1:] for each in np.flatnonzero(trusted_odd)]
+    regions = []
+    for cluster, frames in zip(clusters, ends, strict=True):
+        # A category is reached or not: it has no near misses to allow for.
+        finals = np.array([demos[each][-1] for each in cluster])
+        centre = np.where(one_hot, (finals.min(0) + finals.max(0)) / 2, frames.mean(0))
+        regions.append(_region(centre, np.where(one_hot, np.ptp(finals, axis=0) / 2 + 0.25, tolerance), read))
+    return tuple(regions), odd & ~trusted_odd
 
 
 def mean_region(demos: list[Array], scale: Array, read: Array) -> Region:

@@ -14,7 +14,7 @@ _LARGEST_MERGED_ACTION = 0.8
 _MOST_COPIES = 4
 
 
-def without_pauses(demos: list[Trajectory], scale: Array, is_target: Array) -> list[Trajectory]:
+def without_pauses(demos: list[Trajectory], scale: Array, is_target: Array, rest: Array) -> list[Trajectory]:
     """Cut the stretches in which the controls were at rest and nothing changed.
 
     A policy has no clock, so one that imitates such a pause never leaves it. A wait for something that can
@@ -26,7 +26,9 @@ def without_pauses(demos: list[Trajectory], scale: Array, is_target: Array) -> l
     for demo, move in zip(demos, moves, strict=True):
         # Not every control: a gripper's command stays on while the hand waits.
         held = np.abs(np.diff(demo.actions, axis=0, prepend=demo.actions[:1])) < _STILL
-        idle = (np.where(is_target, held, demo.actions == 0).mean(1) > 0.5) & (move < _STILL * brisk)
+        idle = (np.where(is_target, held, (demo.actions == 0) | (demo.actions == rest)).mean(1) > 0.5) & (
+            move < _STILL * brisk
+        )
         idle[-_CLOSING_STEPS:] = False
         for start, stop in np.flatnonzero(np.diff(np.r_[False, idle, False])).reshape(-1, 2):
             idle[start:stop] = (np.abs(demo.obs[stop] - demo.obs[start]) < _UNCHANGED * scale).all()

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from pipeline.analysis.controls import action_noise, switches, targets, tracked_numbers
-from pipeline.analysis.features import DemoStatistics, Relations, with_relations
+from pipeline.analysis.features import FEWEST_DEMOS, DemoStatistics, Relations, with_relations
 from pipeline.analysis.goal import GoalModel, close_in, end_regions, falls, mean_region
 from pipeline.analysis.phases import count_routes
 from pipeline.analysis.spec_text import Names, SpecEdits
@@ -21,7 +21,10 @@ from pipeline.data.trajectory import Trajectory
 
 T = TypeVar("T")
 _PACE = 0.4  # Slow demos are sped up by a whole factor, to no less than this share of the horizon.
+_BRISK = 0.6  # And gentle ones until a usual step asks for about this much of a full action.
 _HORIZON_MARGIN = 1.25
+_FEWEST_STEPS = 15  # That a gentle demo is left with.
+_MOST_KINDS = 8  # Values of a flag.
 _FAR_OUT = 1000  # Times a number's range. Further from 0, single precision would blur it.
 
 
@@ -73,16 +76,14 @@ def analyse(
     scale = DemoStatistics(demos, facts.starts).scale
     is_switch = switches(demos) if edits.grippers is None else names.control_mask(edits.grippers)
     is_target = names.control_mask(target.control for target in spaces.targets)
-    preprocess = Preprocessing(scale, is_switch, is_target, _either(edits.skip_pauses, not spaces.choices))
+    rest = spaces.to_unit(np.zeros((1, spaces.action_size)))[0]
+    preprocess = Preprocessing(
+        scale, is_switch, is_target, rest, _either(edits.skip_pauses, not spaces.choices)
+    )
     brisk = preprocess(demos)
     statistics = DemoStatistics(brisk, facts.starts)
 
-    if edits.relations is not None:
-        relations = tuple(map(names.relation, edits.relations))
-    elif facts.goal:
-        relations = facts.goal.relations
-    else:
-        relations = () if facts.replaced_by_vision is not None else statistics.relations()
+    relations = _relations(statistics, names, facts, edits)
     names = names.with_relations(relations)
     if edits.context is not None:
         context = names.feature_mask(edits.context)
@@ -93,17 +94,19 @@ def analyse(
     context &= not context.all()  # Something must be left for a reward to read.
 
     trusted = [bool(label) for label in labels or [None] * len(demos)]
-    goal, odd = _goal(brisk, statistics, relations, ~context, spaces, trusted, facts, edits)
-    if edits.goal is not None:
-        goal = replace(goal, regions=tuple(map(names.region, edits.goal)))
-    elif facts.goal:
-        goal, odd = facts.goal, np.zeros(len(demos), bool)
-    odd_demos = names.demo_places(edits.odd_demos, len(demos)) if edits.odd_demos is not None else None
+    given_odd = None if edits.odd_demos is None else names.demo_mask(edits.odd_demos, len(demos))
+    goal, odd = _goal(brisk, statistics, relations, ~context, spaces, trusted, given_odd, facts, edits)
+    goal = replace(
+        goal,
+        regions=goal.regions if edits.goal is None else tuple(map(names.region, edits.goal)),
+        terminates=_either(edits.terminates, goal.terminates),
+        ongoing=_either(edits.ongoing, goal.ongoing),
+    )
     preprocess = replace(
         preprocess,
-        odd_demos=_either(odd_demos, tuple(np.flatnonzero(odd).tolist())),
+        odd_demos=tuple(np.flatnonzero(odd).tolist()),
         falls=goal.ongoing and bool(facts.horizon) and any(demo.terminated for demo in demos),
-        speed_up=_either(edits.speed_up, _speed_up(brisk, facts)),
+        speed_up=_either(edits.speed_up, _speed_up(brisk, is_switch, facts)),
     )
 
     taught = preprocess(demos)
@@ -128,6 +131,17 @@ def analyse(
     )
 
 
+def _relations(statistics: DemoStatistics, names: Names, facts: TaskFacts, edits: SpecEdits) -> Relations:
+    """A stored goal's come first, as its bounds count on that. Any that an edited goal names are added."""
+    if edits.relations is not None:
+        chosen = tuple(map(names.relation, edits.relations))
+    else:
+        chosen = () if facts.goal or facts.replaced_by_vision is not None else statistics.relations()
+    named = [name for region in edits.goal or () for name in region] + (edits.context or [])
+    needed = tuple(names.relation(name) for name in named if " - " in name)
+    return tuple(dict.fromkeys((facts.goal.relations if facts.goal else ()) + chosen + needed))
+
+
 def _goal(
     demos: list[Trajectory],
     statistics: DemoStatistics,
@@ -135,46 +149,50 @@ def _goal(
     read: Array,
     spaces: Spaces,
     trusted: list[bool],
+    given_odd: Array | None,
     facts: TaskFacts,
     edits: SpecEdits,
 ) -> tuple[GoalModel, Array]:
     """The goal, and the mask of odd demos."""
+    odd = np.zeros(len(demos), bool) if given_odd is None else given_odd
+    if facts.goal:
+        return replace(facts.goal, relations=relations), odd
     features = [with_relations(demo.obs.astype(float), relations) for demo in demos]
     scale = statistics.scales(relations).scale
     if spaces.goal_gap:  # The environment itself says which numbers decide.
         read = np.isin(np.arange(len(read)), range(spaces.obs_size - spaces.widths[-1], spaces.obs_size))
-    has_goal = (
-        spaces.goal_gap
-        or facts.replaced_by_vision is not None
-        or (
-            not (facts.horizon and falls(demos, statistics.scale, facts.horizon))
-            and (
-                all(demo.terminated for demo in demos)
-                or close_in([each[:, read] for each in features], scale[read])
-            )
-        )
-    )
+    sound = [each for each, is_odd in zip(features, odd, strict=True) if not is_odd]
+    # Too few demos to find relations in need not end alike, so each is judged alone.
+    judged = [sound] if len(sound) >= FEWEST_DEMOS else [[each] for each in sound]
+    closing = all(close_in([each[:, read] for each in some], scale[read]) for some in judged)
+    falling = facts.horizon and falls(demos, statistics.scale, facts.horizon)
+    known = spaces.goal_gap or facts.replaced_by_vision is not None
+    has_goal = known or (not falling and (closing or all(demo.terminated for demo in demos)))
     if _either(edits.ongoing, not has_goal):
-        region = mean_region(features, scale, read)
-        return GoalModel(relations, (region,), ongoing=True), np.zeros(len(demos), bool)
+        return GoalModel(relations, (mean_region(sound, scale, read),), ongoing=True), odd
     groups = np.unique(statistics.phases[:, 0, _flags(statistics)], axis=0, return_inverse=True)[1]
-    regions, odd = end_regions(features, scale, read, groups, trusted)
+    one_hot = np.pad(spaces.one_hot, (0, len(read) - spaces.obs_size))
+    regions, odd = end_regions(features, scale, read, one_hot, groups, trusted, given_odd)
     terminates = all(demo.terminated for demo, is_odd in zip(demos, odd, strict=True) if not is_odd)
-    return GoalModel(relations, regions, terminates=_either(edits.terminates, terminates)), odd
+    return GoalModel(relations, regions, terminates=terminates), odd
 
 
 def _flags(statistics: DemoStatistics) -> Array:
     """The static numbers that take only a few values. They name a kind of episode, and not one episode."""
     firsts = np.sort(statistics.phases[:, 0], axis=0)
     values = 1 + (np.diff(firsts, axis=0) != 0).sum(0)
-    flags: Array = statistics.static & (values > 1) & (values <= len(firsts) / 3)
+    flags: Array = statistics.static & (values > 1) & (values <= min(len(firsts) / 3, _MOST_KINDS))
     return flags
 
 
-def _speed_up(demos: list[Trajectory], facts: TaskFacts) -> int:
+def _speed_up(demos: list[Trajectory], is_switch: Array, facts: TaskFacts) -> int:
     if not (facts.displacements and facts.horizon):
         return 1
-    return max(int(median(demo.taught.sum() for demo in demos) / (_PACE * facts.horizon)), 1)
+    length = median(int(demo.taught.sum()) for demo in demos)
+    moves = np.concatenate([demo.actions[demo.taught][:, ~is_switch] for demo in demos])
+    usual_move = float(np.sqrt(np.square(moves).sum(1).mean()))
+    gentleness = min(_BRISK / max(usual_move, 1e-3), length / _FEWEST_STEPS)
+    return int(max(length / (_PACE * facts.horizon), gentleness, 1))
 
 
 def _time_scale(demos: list[Trajectory], goal: GoalModel) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt
 
-from pipeline.analysis.features import Relations
+from pipeline.analysis.features import Relations, with_relations
 from pipeline.analysis.goal import Bound, Region
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
@@ -59,7 +59,8 @@ class SpecEdits(BaseModel):
         default=None, description="The most steps merged into one."
     )
     odd_demos: list[NonNegativeInt] | None = Field(
-        default=None, description="Kept demos, counted from 0, that may be failures and count for less."
+        default=None,
+        description="Possible failures, counted from 0 among the demos that are learned from.",
     )
 
 
@@ -77,6 +78,9 @@ class Names:
         ]
         self.numbers += [f"vision[{place}]" for place in range(size - spaces.obs_size)]
         self.features = self.numbers + [f"{self.numbers[i]} - {self.numbers[j]}" for i, j in relations]
+        origin = np.pad(np.array(spaces.origin, float), (0, len(self.numbers) - len(spaces.origin)))
+        self.origin: list[float] = with_relations(origin, relations).tolist()
+        """Of each feature. People see bounds in the environment's own units."""
 
     def with_relations(self, relations: Relations) -> "Names":
         return Names(self._spaces, self._size, relations)
@@ -96,7 +100,11 @@ class Names:
     def region(self, bounds: Mapping[str, tuple[float, float]]) -> Region:
         if not bounds or any(low > high for low, high in bounds.values()):
             raise InputError("each goal region of the task spec needs features, each as [least, most]")
-        return tuple(Bound(_place(name, self.features, "feature"), *span) for name, span in bounds.items())
+        places = [_place(name, self.features, "feature") for name in bounds]
+        return tuple(
+            Bound(place, low - self.origin[place], high - self.origin[place])
+            for place, (low, high) in zip(places, bounds.values(), strict=True)
+        )
 
     def control(self, number: int) -> int:
         if number >= self._spaces.unit_size:
@@ -109,21 +117,23 @@ class Names:
         return np.isin(range(self._spaces.unit_size), list(map(self.control, numbers)))
 
     @staticmethod
-    def demo_places(places: Sequence[int], count: int) -> tuple[int, ...]:
+    def demo_mask(places: Sequence[int], count: int) -> Array:
         if max(places, default=0) >= count or len(set(places)) == count:
             raise InputError(f"odd_demos of the task spec must be some, and not all, of 0 to {count - 1}")
-        return tuple(places)
+        return np.isin(range(count), places)
 
 
 def as_values(spec: TaskSpec) -> dict[str, Any]:
     """Given back as `SpecEdits`, these make the same spec."""
     names, goal, preprocess = _names(spec), spec.goal, spec.preprocess
-    goal_names = names.with_relations(goal.relations).features
     return {
         "relations": names.features[len(names.numbers) :],
         "context": [names.features[place] for place in np.flatnonzero(spec.context)],
         "ongoing": goal.ongoing,
-        "goal": [{goal_names[place]: [low, high] for place, low, high in region} for region in goal.regions],
+        "goal": [
+            {names.features[place]: [names.origin[place] + each for each in span] for place, *span in region}
+            for region in goal.regions
+        ],
         "hold": goal.hold,
         "terminates": goal.terminates,
         "duration": spec.duration,
@@ -139,7 +149,7 @@ def as_values(spec: TaskSpec) -> dict[str, Any]:
 
 def in_words(spec: TaskSpec) -> list[str]:
     values, goal = as_values(spec), spec.goal
-    bounded = f"{len(goal.regions[0])} features"
+    bounded = f"{len(goal.regions[0])} feature" + "s" * (len(goal.regions[0]) > 1)
     if goal.ongoing:
         lines = [f"Goal: none to reach. An episode passes if it lasts, and has the demos' means in {bounded}"]
     else:
@@ -166,7 +176,7 @@ def in_words(spec: TaskSpec) -> list[str]:
         (values["speed_up"] > 1, f"up to {values['speed_up']} steps are merged into one"),
         (values["odd_demos"], f"{_listed(values['odd_demos'])} end far from the rest, and count for less"),
         (spec.preprocess.falls, "the steps before a fall count for less"),
-        (spec.spaces.origin, "numbers far from 0 are taken from a nearby origin, here and in the spec"),
+        (spec.spaces.origin, "numbers far from 0 are taken from a nearby origin"),
         (spec.horizon, f"they need episodes of {spec.horizon} steps"),
     ]
     if notes := [note for applies, note in demos if applies]:

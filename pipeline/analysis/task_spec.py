@@ -16,6 +16,7 @@ _SIGHT = 0.7  # 1 / (1 - discount), as a share of the duration.
 _STEPS_PER_WINDOW = 14  # The duration over n_step.
 _SHAKY = 0.3  # The action noise at which penalties have their full weight.
 _AMPLE_STEPS = 800
+_KEPT_WAIT = 1 / 3  # Of the duration.
 _FAR = 30  # Scales.
 _BEFORE_FALL = 0.75  # The share of a demo that ends in a fall which is not in doubt.
 
@@ -30,6 +31,8 @@ class Preprocessing:
     """Which numbers of an action are on-off controls, as a gripper is."""
     targets: Array
     """And which are targets."""
+    rest: Array
+    """The environment's action 0, as networks take it."""
     skip_pauses: bool = True
     speed_up: int = 1
     """Up to how many steps are merged into one."""
@@ -44,7 +47,7 @@ class Preprocessing:
         for place, demo in enumerate(demos):
             sound = ceil(_BEFORE_FALL * len(demo)) if self.falls and demo.terminated else len(demo)
             marked.append(replace(demo, doubtful=(np.arange(len(demo)) >= sound) | (place in self.odd_demos)))
-        brisk = without_pauses(marked, self.scale, self.targets) if self.skip_pauses else marked
+        brisk = without_pauses(marked, self.scale, self.targets, self.rest) if self.skip_pauses else marked
         return sped_up(brisk, self.speed_up, self.switches)
 
 
@@ -105,4 +108,8 @@ class TaskSpec:
     def to_goal(self, demo: Trajectory) -> Trajectory:
         """The demo without most of its wait at the goal."""
         arrival = self.goal.arrival(demo)
-        return demo if arrival is None else demo.until(arrival + self.goal.hold + self.duration // 3)
+        return (
+            demo
+            if arrival is None
+            else demo.until(arrival + self.goal.hold + int(_KEPT_WAIT * self.duration))
+        )

@@ -20,7 +20,7 @@ from pipeline.envs.registry import entry_for
 from pipeline.reports import charts
 from pipeline.reports.metrics import CLOCKS, clock_of
 from pipeline.reports.onset import onset
-from pipeline.reports.video import Shot, film
+from pipeline.reports.video import Shot, write_video
 from pipeline.training.evaluation import Evaluation
 
 _DEMO_FILE = "demo file"
@@ -77,7 +77,7 @@ def write_report(folder: RunFolder, findings: Findings) -> None:
             Shot(findings.task, clip.seed, clip.actions[:_CLIP_STEPS], _DRAWING_SECONDS) for _, clip in clips
         ]
         files = [Path(scratch, f"{number}.mp4") for number in range(len(clips))]
-        rendering = children.map(film, shots, files)
+        rendering = children.map(write_video, shots, files)
         curves, rewards = _curves(folder.metrics), _rewards(findings)
         onsets = {name: _onsets(findings.task, row) for name, row in rows.items()}
         no_video = next(filter(None, list(rendering)), None)

@@ -31,7 +31,7 @@ class Shot:
     """Of our own tasks. Other environments choose their size."""
 
 
-def film(shot: Shot, path: Path) -> str | None:
+def write_video(shot: Shot, path: Path) -> str | None:
     """Write the video, or else return one line that says why not and what to do."""
     chosen = os.environ.get("MUJOCO_GL")
     for backend in [chosen] if chosen else _backends():

@@ -61,16 +61,6 @@ class RewardContext(NamedTuple):
         """The policy's, without its history."""
         return self.learner.actor.encoder.present()
 
-    @property
-    def context_features(self) -> Tensor:
-        """The mask, for `encoder.ignoring`, of the features that only say which episode this is."""
-        spec, encoder = self.spec, self.learner.actor.encoder
-        if encoder.design.relations == spec.relations:
-            return torch.as_tensor(spec.context)
-        return torch.zeros(
-            len(encoder.scale), dtype=torch.bool
-        )  # A given policy may lack what replaces them.
-
     def steps(self, trajectories: Sequence[Trajectory]) -> Steps:
         """All their steps, as `Reward.score` gets them."""
         encoder = self.encoder

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pipeline.common.arrays import Array
 from pipeline.data.trajectory import Trajectory
+from pipeline.nets.encoder import Encoder
 from pipeline.nets.models import RewardNet
 from pipeline.nets.steps import Steps
 from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, mixup_loss
@@ -44,7 +45,8 @@ class ProgressReward(Adversarial):
 
     def __init__(self, context: RewardContext, settings: ProgressSettings) -> None:
         self._spec = context.spec
-        self._discriminator = RewardNet(context.encoder.ignoring(context.context_features), settings)
+        encoder = Encoder.fitted(self._spec, vision=context.encoder.vision).to(context.encoder.device)
+        self._discriminator = RewardNet(encoder.ignoring(torch.as_tensor(self._spec.context)), settings)
         super().__init__(context, settings, self._discriminator.net)
         self._demos = Pool.of([self._positives(demo, demo.exemplary) for demo in context.demos])
         self._arrivals, self._negatives = Pool(context.capacity), Pool(context.capacity)
@@ -57,10 +59,11 @@ class ProgressReward(Adversarial):
         self._distillation.remember(rollout)
         goal, steps = self._spec.goal, np.arange(len(rollout.obs))
         if (arrival := goal.arrival(rollout)) is None:
-            self._negatives.add(self._labelled(rollout, np.zeros(len(steps)), steps >= 0))
+            self._negatives.add(self._labelled(rollout, np.zeros(len(steps)), np.ones(len(steps), bool)))
             return
         strayed = (steps > arrival) & ~goal.reached(rollout)
-        self._arrivals.add(self._positives(rollout, ~strayed & (steps <= arrival + self._spec.duration // 2)))
+        long_wait = steps > arrival + self._spec.duration // 2  # It would crowd out the way there.
+        self._arrivals.add(self._positives(rollout, ~strayed & ~long_wait))
         if strayed.any():
             self._negatives.add(self._labelled(rollout, np.zeros(len(steps)), strayed))
 

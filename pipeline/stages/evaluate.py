@@ -15,7 +15,7 @@ from pipeline.nets.frozen import FrozenReward
 from pipeline.nets.mlp import Network
 from pipeline.reports.reward_ranking import score_reward
 from pipeline.reports.summary import conclude, conclude_prediction
-from pipeline.reports.video import Shot, film
+from pipeline.reports.video import Shot, write_video
 from pipeline.rewards.base import SavedRewardChoice
 from pipeline.training.dataset import open_demos
 from pipeline.training.evaluation import EXAMPLES_PER_VERDICT, Evaluation, evaluate
@@ -81,7 +81,7 @@ def _record_videos(folder: RunFolder, task: Task, evaluation: Evaluation, each: 
             shots[videos / f"episode_{index}{label}.mp4"] = Shot(task, episode.seed, episode.actions)
     with progress_bar("videos", len(shots)) as advance:
         for path, shot in shots.items():
-            if no_video := film(shot, path):
+            if no_video := write_video(shot, path):
                 break
             advance(1)
     console.print(no_video or f"Videos: {videos}")

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.analysis.spec_text import SpecEdits
+from pipeline.analysis.spec_text import Names, SpecEdits
 from pipeline.common.console import console
+from pipeline.common.errors import InputError
 from pipeline.learners.bc import Cloning, CloningSettings
 from pipeline.nets.encoder import Encoder, EncoderDesign
 from pipeline.nets.models import Actor, ActorDesign, PolicyNet
@@ -16,7 +17,7 @@ from pipeline.training.jobs import Runner
 from pipeline.training.learned import LearnedPolicy
 from pipeline.training.offline import OfflineLoop, train_vision
 
-_TESTED_EPISODES = 30
+_TESTED_EPISODES, _TESTING_SHARE = 30, 0.2  # For each candidate, and of the budget for all.
 _GOOD_ENOUGH = 0.9  # The share of them that a candidate must pass for no other to be trained.
 
 
@@ -59,7 +60,11 @@ def start_from(
     dataset = make_dataset(demos, vision, edits)
     variants = settings.variants(dataset.spec)
     test = GoalTest(dataset.envs, dataset.spec, budget, seed) if dataset.envs else None
-    episodes = test.affordable(_TESTED_EPISODES) if test and len(variants) > 1 and variants[0].updates else 0
+    episodes = (
+        test.affordable(_TESTED_EPISODES, _TESTING_SHARE / max(len(variants), 4))
+        if test and len(variants) > 1 and variants[0].updates
+        else 0
+    )
     if not (test and episodes):
         actor = clone(dataset, variants[0], device, vision, run)
         return Start(actor, "cloning" if variants[0].updates else None, dataset)
@@ -87,6 +92,12 @@ def _from_given(
     seed: int,
     run: Runner,
 ) -> Start:
+    own = Names(demos.record.spaces)
+    if edits.targets not in (
+        None,
+        {each.control: own.numbers[each.number] for each in demos.record.spaces.targets},
+    ):
+        raise InputError("the task spec's targets differ from those that the given policy was trained with")
     if not demos.hold_corrections:
         dataset = make_dataset(demos, given.encoder.vision, edits)
         given.goal = dataset.spec.goal
@@ -94,9 +105,7 @@ def _from_given(
 
     # Corrections are few, and long for the mistakes in them, so the policy's goal and horizon stand.
     dataset = make_dataset(replace(demos, fixed_horizon=True), given.encoder.vision, edits, given.goal)
-    if (
-        given.goal or edits.goal
-    ):  # One that was guessed from corrections is not stored, to outrank later ones.
+    if given.goal or edits.goal:  # A goal that was guessed from corrections must not outrank later ones.
         given.goal = dataset.spec.goal
     if not isinstance(given, Actor) or settings.updates == 0:
         return Start(given, "given policy", dataset)

@@ -101,7 +101,9 @@ def make_dataset(
         replaced = np.r_[vision.replaced.cpu().numpy(), np.zeros(len(vision.scale), bool)]
         facts = replace(facts, replaced_by_vision=replaced)
     spec = analyse(recorded, spaces, [each.success for each in demos.episodes], facts, edits)
-    console.print("\n  ".join(["What the demos say (spec= overrules it):", *in_words(spec)]))
+    console.print(
+        "\n  ".join([f"What the demos say{' (spec= overrules it)' * (edits is not None)}:", *in_words(spec)])
+    )
     if spec.horizon:
         record = replace(record, task=replace(record.task, horizon=spec.horizon))
         envs = replace(make(record.task, 1), record=record)

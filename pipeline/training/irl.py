@@ -24,6 +24,7 @@ from pipeline.training.results import Trained
 from pipeline.training.spec_file import read_spec
 
 _COMPARED_EPISODES = 50
+_FEWEST_COMPARED = 5, 0.125  # Long episodes may take this share of the budget, for each policy.
 
 
 def train_irl(
@@ -63,11 +64,13 @@ def train_irl(
     first, started_as = LearnedPolicy(start.actor, record), start.policies
 
     test = GoalTest(probe, task_spec, steps, seed)
-    compared = test.affordable(_COMPARED_EPISODES) if start.name and training.keep_better else 0
+    compares = bool(start.name) and training.keep_better
+    compared = compares * (test.affordable(_COMPARED_EPISODES) or test.affordable(*_FEWEST_COMPARED))
     budget = steps - 2 * test.most_steps(compared)
     shown = replayable(list(map(task_spec.to_goal, start.dataset.trajectories)))
     config = TrainingConfig(probe, training, budget, seed, extrinsic, shown, task_spec, start.steps, test)
-    trust = bool(start.name) * (cloning.vision.caution if start.actor.encoder.vision else 1)
+    is_trained = start.name is not None
+    trust = is_trained * (cloning.vision.caution if start.actor.encoder.vision else 1)
     agent = learner.starting(trust, task_spec).build(start.actor.acting_each_step())
     context = RewardContext(agent, shown, task_spec, probe.horizon, training.capacity, config.discount)
     reward_model = reward.build(context)
@@ -87,6 +90,8 @@ def train_irl(
             decisions.append(
                 f"So the {'clone' if start.name == 'cloning' else start.name} is kept as the result"
             )
+    elif compares:
+        decisions.append(f"steps={steps} leaves too few episodes to compare the result with its start")
     for decision in decisions:
         console.print(decision)
 

@@ -19,6 +19,7 @@ from pipeline.training.jobs import Rows
 from pipeline.training.loop import Loop, TrainingConfig
 from pipeline.training.replay import Replay
 
+_LINGER_DIVISOR, _LEAST_LINGER = 6, 3  # Exploring goes on at the goal for a sixth of the duration.
 _TEST_INTERVAL = 2500  # Steps of training between tests of the policy.
 _STREAK_SHARE, _SHORTEST_STREAK = 0.15, 10  # A streak may take this share of the budget.
 _LAST_MISS_SHARE = 0.06  # Of a streak, at the end of the budget.
@@ -48,7 +49,11 @@ class OffPolicyLoop(Loop):
         spaces, settings = config.probe.record.spaces, config.settings
         self._rng = np.random.default_rng(config.seed)
         spec = config.spec if config.goal_test else None
-        watch = GoalWatch(spec.goal, self._count, max(spec.duration // 6, 3)) if spec else None
+        watch = (
+            GoalWatch(spec.goal, self._count, max(spec.duration // _LINGER_DIVISOR, _LEAST_LINGER))
+            if spec
+            else None
+        )
         self._policy = ExploringPolicy(learner, spaces, self._count, settings, self._rng, watch)
         self._rollout = Rollout(
             config.make_envs(self._count), self._policy, episode_seeds(Purpose.TRAIN, config.seed)
@@ -111,7 +116,8 @@ class OffPolicyLoop(Loop):
         trial = test.play(self.learner.result, streak, self.used, misses, config.steps - self.used)
         self.used += trial.steps
         self.solved, self._tested_at = trial.passed >= streak - misses, self.used
-        return [episode for episode in trial.episodes if not episode.blew_up]
+        # Nothing says what shaping terms would have given them.
+        return [episode for episode in trial.episodes if not (episode.blew_up or config.extrinsic)]
 
     def _update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         self._updates_owed -= 1

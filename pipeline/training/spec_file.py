@@ -34,7 +34,7 @@ def read_spec(path: Path | None) -> SpecEdits:
     require_real(path)
     try:
         with path.open("rb") as file:
-            return SpecEdits.model_validate(yaml.safe_load(file))
+            return SpecEdits.model_validate(yaml.safe_load(file) or {})
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not YAML: {error}") from error
     except ValidationError as error:
