@@ -105,6 +105,7 @@ def main() -> None:
     parser.add_argument("--suite", choices=SUITES, default="operator")
     parser.add_argument("--out", type=Path, default=Path("outputs/benchmarks"))
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--seeds", type=int, help="how many")
     parser.add_argument("--tasks", nargs="+", help="only these of the suite's tasks")
     parser.add_argument("--rewards", nargs="+", help="only these of the suite's rewards")
     parser.add_argument("--pendulum-npz", default="../shared/data/imitation/pendulum_0_final.npz")
@@ -112,7 +113,8 @@ def main() -> None:
     options = parser.parse_args()
     share_cores(options.jobs)
     suite = SUITES[options.suite]
-    tasks, seeds, rewards = options.tasks or suite.tasks, range(suite.seeds), options.rewards or suite.rewards
+    tasks, rewards = options.tasks or suite.tasks, options.rewards or suite.rewards
+    seeds = range(options.seeds or suite.seeds)
     demos = {key: demos_for(options, suite.demonstrator, *key) for key in product(tasks, seeds)}
 
     def train(key: tuple[str, str, int]) -> dict:

@@ -1,4 +1,4 @@
-"""The gymnasium-robotics presets, cameras, and the options of cloning.
+"""The gymnasium-robotics presets, cloning's spread over seeds, cameras, and the options of cloning.
 
 python benchmarks/own_data.py --jobs 2 --only fetch door options
 python benchmarks/own_data.py --only cameras      # timed, so on an idle machine
@@ -19,6 +19,11 @@ def fetch(runs: Runs) -> dict[str, float]:
         demos = runs.recorded(f"{task}-demos", f"task={task}")
         rows |= beside_cloning(task, runs(task, "stage=irl", f"task={task}", demos))
     return rows
+
+
+def plate_clones(runs: Runs) -> dict[str, float]:
+    """From the shipped demos, so that only the seed differs."""
+    return {"plate, cloning": score(runs("plate-clone", "stage=bc", "episodes=100"))}
 
 
 def door(runs: Runs) -> dict[str, float]:
@@ -54,5 +59,11 @@ if __name__ == "__main__":
     main(
         __doc__,
         "own_data",
-        {"fetch": (fetch, 3), "door": (door, 3), "cameras": (cameras, 1), "options": (options, 3)},
+        {
+            "fetch": (fetch, 3),
+            "plate_clones": (plate_clones, 10),
+            "door": (door, 3),
+            "cameras": (cameras, 1),
+            "options": (options, 3),
+        },
     )
