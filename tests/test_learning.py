@@ -202,7 +202,8 @@ def reach(tmp_path):
 
 
 def test_training_stops_once_nothing_is_left_to_gain_whatever_the_task_says(reach, monkeypatch):
-    honest = reach(reward={"distillation.updates": 1})
+    settings = {"reward.distillation.updates": 1, "training.keep_better": False}
+    honest = reach(**settings)
     assert honest.env_steps < 6000
     assert "nothing is left to gain" in honest.decisions[-1]
 
@@ -210,9 +211,15 @@ def test_training_stops_once_nothing_is_left_to_gain_whatever_the_task_says(reac
     monkeypatch.setattr(
         Reach, "step", lambda *given: (true_step(*given)[0], -1.0, False, False, {"is_success": False})
     )
-    lied_to = reach(reward={"distillation.updates": 1})
+    lied_to = reach(**settings)
     assert (lied_to.env_steps, lied_to.decisions) == (honest.env_steps, honest.decisions)
     assert all(map(torch.equal, honest.policy.net.parameters(), lied_to.policy.net.parameters()))
+
+
+def test_a_clone_that_never_misses_is_kept_and_a_reward_is_still_learned(reach):
+    trained = reach(reward={"distillation.updates": 300})
+    assert trained.kept_start and trained.env_steps < 6000
+    assert trained.reward([0.0]) > 2 * trained.reward([0.8])
 
 
 def test_the_clone_is_kept_when_training_makes_it_worse(reach, tmp_path):
@@ -223,13 +230,19 @@ def test_the_clone_is_kept_when_training_makes_it_worse(reach, tmp_path):
         def score(self, steps):
             return steps.next_obs[:, 0].clamp(0, 2)
 
-    misled = {"reward": Misleading, "steps": 2400, "learner.cloning_weight": 0, "learner.actor_lr": 3e-3}
+    misled = {
+        "reward": Misleading,
+        "steps": 2400,
+        "training.goal_streak": 0,
+        "learner.cloning_weight": 0,
+        "learner.actor_lr": 3e-3,
+    }
     trained = reach(**misled, out=tmp_path / "run")
-    assert "the clone is kept" in trained.decisions[-1]
+    assert "clone is kept" in trained.decisions[-1]
     assert trained.env_steps <= 2400 and result(tmp_path / "run")["kept_start"]
     for name in ("policy.pt", "clone.pt"):
         assert pipeline.evaluate(tmp_path / "run" / name, "Reach-v0", episodes=20).success_rate == 1
-    unguarded = reach(**misled, training={"keep_better": False})
+    unguarded = reach(**misled, **{"training.keep_better": False})
     assert pipeline.evaluate(unguarded.policy, "Reach-v0", episodes=20).success_rate < 0.5
 
 

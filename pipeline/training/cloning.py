@@ -30,6 +30,8 @@ class Start:
     steps: int = 0
     """Of the environment, taken to choose it."""
     decisions: Sequence[str] = ()
+    missed: bool = False
+    """Whether it has been seen to fail the goal test."""
     uncorrected: PolicyNet | None = None
     """The given policy, if the actor is what corrections made of it."""
 
@@ -80,7 +82,7 @@ def start_from(
     passed = f"{max(scores)} of its {episodes} episodes passed the goal test"
     decision = f"Clone {best + 1} of {len(candidates)} is taken: {passed}"
     console.print(decision)
-    return Start(candidates[best], "cloning", dataset, steps, [decision])
+    return Start(candidates[best], "cloning", dataset, steps, [decision], missed=max(scores) < episodes)
 
 
 def _from_given(
@@ -114,7 +116,7 @@ def _from_given(
         console.print(decision)
     if result.actor is None:
         return Start(given, "given policy", dataset, result.steps, result.decisions)
-    return Start(result.actor, "cloning", dataset, result.steps, result.decisions, given)
+    return Start(result.actor, "cloning", dataset, result.steps, result.decisions, uncorrected=given)
 
 
 def clone(

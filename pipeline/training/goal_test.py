@@ -21,6 +21,7 @@ from pipeline.nets.models import PolicyNet
 
 _ENVS = 5  # Few, since all go on stepping until the last episode has ended.
 _SHARE = 0.05  # Of the budget, for one trial.
+_STREAK_SHARE, _SHORTEST_STREAK = 0.15, 10
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class GoalTest:
     def affordable(self, episodes: int, share: float = _SHARE) -> int:
         """As many of these episodes as surely fit in a share of the budget."""
         return min(episodes, int(share * self._budget / self._probe.horizon) // _ENVS * _ENVS)
+
+    def streak(self, episodes: int) -> int:
+        """How many of these episodes a policy must pass in a row, or 0 if the budget allows too few."""
+        affordable = self.affordable(episodes, _STREAK_SHARE)
+        return affordable if affordable >= min(episodes, _SHORTEST_STREAK) else 0
 
     def most_steps(self, episodes: int) -> int:
         return episodes * self._probe.horizon

@@ -17,14 +17,12 @@ from pipeline.training.dataset import Demos, DemoSource, open_demos
 from pipeline.training.goal_test import GoalTest
 from pipeline.training.inputs import Device, PolicySource, load_saved, prepare_torch
 from pipeline.training.jobs import Runner
+from pipeline.training.judge import Judge
 from pipeline.training.learned import LearnedPolicy, LearnedReward
 from pipeline.training.loop import TrainingConfig, TrainingSettings
 from pipeline.training.online import train_online
 from pipeline.training.results import Trained
 from pipeline.training.spec_file import read_spec
-
-_COMPARED_EPISODES = 50
-_FEWEST_COMPARED = 5, 0.125  # Long episodes may take this share of the budget, for each policy.
 
 
 def train_irl(
@@ -64,11 +62,11 @@ def train_irl(
     first, started_as = LearnedPolicy(start.actor, record), start.policies
 
     test = GoalTest(probe, task_spec, steps, seed)
-    compares = bool(start.name) and training.keep_better
-    compared = compares * (test.affordable(_COMPARED_EPISODES) or test.affordable(*_FEWEST_COMPARED))
-    budget = steps - 2 * test.most_steps(compared)
+    judge = Judge(test, first.net, start, training, steps)
     shown = replayable(list(map(task_spec.to_goal, start.dataset.trajectories)))
-    config = TrainingConfig(probe, training, budget, seed, extrinsic, shown, task_spec, start.steps, test)
+    config = TrainingConfig(
+        probe, training, judge.budget, seed, extrinsic, shown, task_spec, judge.spent, test
+    )
     is_trained = start.name is not None
     trust = is_trained * (cloning.vision.caution if start.actor.encoder.vision else 1)
     agent = learner.starting(trust, task_spec).build(start.actor.acting_each_step())
@@ -77,23 +75,10 @@ def train_irl(
     loop = train_online(config, agent, reward_model, curiosity, run)
     agent.result.goal = task_spec.goal
 
-    result, used, decisions = LearnedPolicy(agent.result, record), loop.used, []
-    if loop.solved:
-        decisions.append(f"Stopped after {used} steps: by the goal test, nothing is left to gain")
-    elif compared:
-        before, after = (test.play(each.net, compared, steps) for each in (first, result))
-        used += before.steps + after.steps
-        scores = f"{after.passed} of {compared} episodes after IRL, and {before.passed} before it"
-        decisions.append(f"The budget ran out. The goal test passed {scores}")
-        if after.passed < before.passed:
-            result = first
-            decisions.append(
-                f"So the {'clone' if start.name == 'cloning' else start.name} is kept as the result"
-            )
-    elif compares:
-        decisions.append(f"steps={steps} leaves too few episodes to compare the result with its start")
-    for decision in decisions:
-        console.print(decision)
+    verdict = judge.verdict(agent.result, loop)
+    if verdict.reason:
+        console.print(verdict.reason)
+    result = first if verdict.keeps_start else LearnedPolicy(agent.result, record)
 
     reward_net = reward_model.reusable()
     return Trained(
@@ -105,10 +90,10 @@ def train_irl(
         demos=recorded,
         spec=task_spec,
         metrics=run.metrics,
-        env_steps=used,
+        env_steps=verdict.steps,
         blow_ups=loop.blow_ups,
-        decisions=[*start.decisions, *decisions],
-        kept_start=result is first,
+        decisions=[*start.decisions, *filter(None, [verdict.reason])],
+        kept_start=verdict.keeps_start,
     )
 
 

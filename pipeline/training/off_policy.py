@@ -21,7 +21,6 @@ from pipeline.training.replay import Replay
 
 _LINGER_DIVISOR, _LEAST_LINGER = 6, 3  # Exploring goes on at the goal for a sixth of the duration.
 _TEST_INTERVAL = 2500  # Steps of training between tests of the policy.
-_STREAK_SHARE, _SHORTEST_STREAK = 0.15, 10  # A streak may take this share of the budget.
 _LAST_MISS_SHARE = 0.06  # Of a streak, at the end of the budget.
 
 
@@ -109,8 +108,7 @@ class OffPolicyLoop(Loop):
         config, test = self._config, self._config.goal_test
         if not (test and self.learner.warmed_up and self.used - self._tested_at >= _TEST_INTERVAL):
             return []
-        streak = test.affordable(config.settings.goal_streak, _STREAK_SHARE)
-        if streak < min(config.settings.goal_streak, _SHORTEST_STREAK) or not streak:
+        if not (streak := test.streak(config.settings.goal_streak)):
             return []
         misses = int(_LAST_MISS_SHARE * streak * self.used / config.steps)
         trial = test.play(self.learner.result, streak, self.used, misses, config.steps - self.used)

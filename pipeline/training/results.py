@@ -44,7 +44,7 @@ class Trained(OnTask):
     decisions: Sequence[str] = ()
     """What the goal test decided, in words."""
     kept_start: bool = False
-    """Whether `policy` is the one that it began with, since training did worse by the goal test."""
+    """Whether `policy` is the one that it began with, by the goal test's choice."""
 
     @property
     def counts(self) -> dict[str, int]:
