@@ -51,9 +51,7 @@ class Judge:
                 f"Stopped after {loop.used} steps: by the goal test, nothing is left to gain",
             )
         if not self._compared:
-            too_few = (
-                f"steps={self._steps} leaves too few episodes to compare the result with the {self._name}"
-            )
+            too_few = f"steps={self._steps} leaves too few episodes to compare with the {self._name}"
             return Verdict(False, loop.used, too_few if self._guards else None)
         before, after = (self._test.play(net, self._compared, self._steps) for net in (self._first, trained))
         is_worse = after.passed < before.passed
