@@ -24,6 +24,7 @@ _PACE = 0.4  # Slow demos are sped up by a whole factor, to no less than this sh
 _BRISK = 0.6  # And gentle ones until a usual step asks for about this much of a full action.
 _HORIZON_MARGIN = 1.25
 _FEWEST_STEPS = 15  # That a gentle demo is left with.
+_LONG_HOLD = 5  # Steps, however short the way to the goal.
 _MOST_KINDS = 8  # Values of a flag.
 _FAR_OUT = 1000  # Times a number's range. Further from 0, single precision would blur it.
 
@@ -202,7 +203,7 @@ def _time_scale(demos: list[Trajectory], goal: GoalModel) -> tuple[int, int]:
     there = [goal.reached(demo) for demo in demos]
     duration = max(int(median(int(each.argmax()) if each.any() else len(each) - 1 for each in there)), 1)
     stay = median(int(np.r_[each[::-1], False].argmin()) for each in there)
-    return duration, int(np.clip(stay // 2, 1, max(duration // 4, 1)))
+    return duration, int(np.clip(stay // 2, 1, max(duration // 4, _LONG_HOLD)))
 
 
 def _either(edited: T | None, proposed: T) -> T:

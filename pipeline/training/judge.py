@@ -56,7 +56,7 @@ class Judge:
         before, after = (self._test.play(net, self._compared, self._steps) for net in (self._first, trained))
         is_worse = after.passed < before.passed
         reason = (
-            f"The budget ran out. The goal test passed {after.passed} of {self._compared} episodes after IRL, "
-            f"and {before.passed} before it" + f", so the {self._name} is kept" * is_worse
+            f"The budget ran out. The goal test passed {after.passed} of {self._compared} episodes "
+            f"after IRL, and {before.passed} before it" + f", so the {self._name} is kept" * is_worse
         )
         return Verdict(is_worse, loop.used + before.steps + after.steps, reason)
