@@ -55,7 +55,7 @@ def test_an_episode_that_passes_the_goal_and_goes_on_has_arrived():
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 20])
 def test_the_plate_s_relative_readings_always_count(count, default_settings):
     spec = make_dataset(open_demos(default_settings("task"), None, None, count)).spec
-    context = {name.partition("[")[0] for name in as_values(spec)["context"]}
+    context = {name.partition("[")[0] for name in as_values(spec)["context"] if " - " not in name}
     assert {"plate_position", "slot_position", "slot_normal"} <= context
     assert not context & {"plate_to_slot", "plate_to_slot_in_rack", "hand_to_plate", "cracked"}
 

@@ -152,17 +152,17 @@ class DemoStatistics:
     def _observed_differences(self) -> Array:
         """(i, j): the observed number that is x[i] - x[j] or its negative, or else -1.
 
-        Of three such numbers, the difference is the one that ends nearest to 0.
+        Of three such numbers, the difference is the one nearest to 0, at the end and throughout.
         """
         rows = np.concatenate([self._rows, self._starts])
         # Two random sums stand for each column, so that columns are compared without reading them again.
         sums = np.random.default_rng(0).normal(size=(2, len(rows))) @ (rows - rows.mean(0))
         varies = self._searched & (rows.std(0) > _SMALL * self.scale)
-        last = np.linalg.norm(self.phases[:, -1], axis=0)
+        size = np.linalg.norm(self.phases[:, -1], axis=0) * np.linalg.norm(rows, axis=0)
         found = np.full((len(varies), len(varies)), -1)
         for number in np.flatnonzero(varies):
             misses = np.abs(sums[:, :, None] - sums[:, None] - sums[:, number, None, None]).max(0)
-            further = varies & (last > last[number])
+            further = varies & (size > size[number])
             pairs = (misses < 1e-4 * np.abs(sums[:, number]).max()) & np.outer(further, further)
             found[np.triu(pairs | pairs.T, 1)] = number
         return found
