@@ -204,3 +204,17 @@ def test_inspect_accepts_a_file_with_no_episodes(tmp_path):
     write_demos(tmp_path / "empty.hdf5", RECORD, [])
     _, result = inspect(tmp_path, "demos=empty.hdf5")
     assert (result["episodes"], result["steps"]) == (0, 0)
+
+
+def test_a_file_that_is_never_freed_does_not_crash_the_exit(tmp_path):
+    write_demos(path := tmp_path / "demos.hdf5", RECORD, [toy_episode(3)])
+    code = """
+import gc, pathlib, sys
+from pipeline.data.guarded_hdf5 import open_hdf5
+path = pathlib.Path(sys.argv[1])
+cycle = [open_hdf5(path), open_hdf5(path)["data"], open_hdf5(path)["data/demo_0/actions"]]
+cycle.append(cycle)
+gc.freeze()
+"""
+    done = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

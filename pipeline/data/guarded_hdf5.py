@@ -1,5 +1,6 @@
 """Read and write HDF5 so that a file can neither reach outside itself nor take the process down."""
 
+import atexit
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,14 @@ def open_hdf5(path: Path) -> h5py.File:
             f"{path}: {name.decode(errors='replace')} is an external link, which is not followed"
         )
     return file
+
+
+@atexit.register
+def _close_files() -> None:
+    """HDF5 closes what is left only after Python has ended, and crashes if that is a Python file object."""
+    for held in h5py.h5f.get_obj_ids(types=h5py.h5f.OBJ_FILE | h5py.h5f.OBJ_GROUP | h5py.h5f.OBJ_DATASET):
+        if held.valid and (file := h5py.File(held)).driver == "fileobj" and file.mode == "r":
+            file.close()
 
 
 def require_own_data(dataset: h5py.Dataset, path: Path) -> None:
