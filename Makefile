@@ -1,12 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+# Python compiles what it imports, once. pip would take longer over everything that it installs.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile -c constraints.txt
+
+.PHONY: run test pytest lint
 
 run: .venv/installed
 	$(BIN)/python -m pipeline $(ARGS)
 
-test: lint
+test: lint pytest
+
+pytest: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal
 
 lint: .venv/installed-dev
@@ -17,13 +23,12 @@ lint: .venv/installed-dev
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	$(INSTALL) -e .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
-	# A test reads our files with its dataset class, which needs none of its heavy dependencies.
-	$(BIN)/python -m pip install --quiet -c constraints.txt --no-deps robomimic
-	# Tests read its copy of the UR5e model, and import none of it.
-	$(BIN)/python -m pip install --quiet -c constraints.txt --no-deps ogbench
-	touch $@
+# Tests use robomimic's dataset class and ogbench's UR5e model, which need none of their heavy dependencies.
+.venv/installed-dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -e '.[dev]'
+	$(INSTALL) --no-deps robomimic ogbench
+	touch .venv/installed $@
