@@ -1,30 +1,45 @@
+import copy
+import gc
 import json
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
-import hydra
 import pytest
 import torch
 import toy_envs  # noqa: F401 (registers them)
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
-from pipeline.cli.main import CONF
+from pipeline.cli.main import main
+from pipeline.common import config
 from pipeline.common.settings import build
 from pipeline.data.run_folder import RunFolder
 
 TESTS = Path(__file__).parent
 torch.set_num_threads(1)  # As the stages do. More threads crawl when tests run side by side.
+gc.set_threshold(20_000)  # The usual 700 spends much of a long session looking through the libraries.
 
 
 def result(folder):
     return json.loads((folder / "result.json").read_text())
 
 
+_compose_once = cache(config.compose)
+
+
 def compose(overrides):
-    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return OmegaConf.to_container(hydra.compose("config", list(overrides)), resolve=True)
+    """What Hydra gives. It is slow, so it composes each choice of groups once, and values are set after."""
+    choices, values = [], []
+    for override in OverridesParser.create().parse_overrides(list(overrides)):
+        is_value = override.input_line[0].isalpha() and not (config.CONF / override.key_or_group).is_dir()
+        (values if is_value else choices).append(override)
+    composed = copy.deepcopy(_compose_once(tuple(choice.input_line for choice in choices)))
+    for override in values:
+        OmegaConf.update(composed, override.key_or_group, override.value())
+    return OmegaConf.to_container(composed, resolve=True)
 
 
 @pytest.fixture(scope="session")
@@ -35,11 +50,18 @@ def default_settings():
 
 @pytest.fixture(scope="session")
 def run_stage(tmp_path_factory):
-    """Run a stage in this process, and return its folder."""
+    """Run a stage in this process, and return its folder.
+
+    Unless asked, it writes no report and hardly fits reward.pt, on which the policy does not depend.
+    """
 
     def run(*overrides):
         folder = RunFolder(tmp_path_factory.mktemp("run"), "")
-        build(compose(["report.enabled=false", *overrides])["stage"], folder=folder)
+        stage = compose(["report.enabled=false", *overrides])["stage"]
+        distillation = stage["reward"].get("distillation") if isinstance(stage.get("reward"), dict) else None
+        if distillation and not any(word.startswith("reward.distillation.updates=") for word in overrides):
+            distillation["updates"] = 2
+        build(stage, folder=folder)
         return folder.path
 
     return run
@@ -58,6 +80,26 @@ def command(tmp_path):
             text=True,
             timeout=300,
         )
+
+    return run
+
+
+@pytest.fixture
+def command_here(tmp_path, monkeypatch, capsys):
+    """As `command`, but in this process, which spares seconds of imports. Any error is in `stderr`."""
+
+    def run(*arguments):
+        error = None
+        capsys.readouterr()
+        with monkeypatch.context() as patch:
+            patch.chdir(tmp_path)
+            patch.setenv("HYDRA_FULL_ERROR", "0")
+            patch.setattr(sys, "argv", ["pipeline", *map(str, arguments)])
+            try:
+                main()
+            except SystemExit as stop:
+                error = stop.code
+        return subprocess.CompletedProcess(arguments, int(bool(error)), capsys.readouterr().out, error or "")
 
     return run
 

@@ -18,14 +18,15 @@ from pipeline.common.errors import InputError
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.task import Task
+from pipeline.training.checkpoints import FORMAT_VERSION
 
 DEMOS = Path(__file__).parents[1] / "demos"
-QUICK = "steps=300", "episodes=4", "cloning.updates=300", "report.enabled=false"
+QUICK = "steps=300", "episodes=4", "cloning.updates=20", "cloning.candidates=1", "report.enabled=false"
 
 
 @pytest.fixture(scope="module")
 def trained(run_stage):
-    return run_stage("stage=irl", *QUICK, "cloning.updates=2000")
+    return run_stage("stage=irl", *QUICK, "cloning.updates=1000", "reward.distillation.updates=100")
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,7 @@ def bad_files(tmp_path_factory, trained):
     for name, content in contents.items():
         (folder / name).write_bytes(content)
     torch.save({"format_version": 1, "payload": Path("code")}, folder / "pickled.pt")
-    torch.save({"format_version": 3}, folder / "newer.pt")
+    torch.save({"format_version": FORMAT_VERSION + 1}, folder / "newer.pt")
     np.savez(folder / "wide.npz", obs=np.zeros((3, 5)), acts=np.zeros((2, 1)), indices=[], terminal=[True])
     np.savez(
         folder / "nan.npz", obs=np.full((3, 3), np.nan), acts=np.zeros((2, 1)), indices=[], terminal=[True]
@@ -57,7 +58,7 @@ def bad_files(tmp_path_factory, trained):
     ("arguments", "cause"),
     [
         ("stage=irl demos=nowhere.hdf5", "nowhere.hdf5 does not exist"),
-        ("stage=irl demos={bad}", "is not a file"),
+        ("stage=irl demos={bad}", "is one of our demo files: name it"),
         ("stage=irl demos={bad}/empty", "is empty"),
         ("stage=irl demos={bad}/cut.hdf5", "is damaged"),
         ("stage=irl demos={bad}/altered.hdf5", "is damaged"),
@@ -69,7 +70,7 @@ def bad_files(tmp_path_factory, trained):
         ("stage=eval policy={bad}/cut.pt", "is damaged"),
         ("stage=eval policy={bad}/altered.pt", "is damaged"),
         ("stage=eval policy={bad}/pickled.pt", "more than tensors"),
-        ("stage=eval policy={bad}/newer.pt", "format version 3"),
+        ("stage=eval policy={bad}/newer.pt", f"format version {FORMAT_VERSION + 1}, newer than"),
         ("stage=eval policy={run}/policy.pt out={run}/policy.pt", "policy.pt"),
         ("stage=bc policy={run}/policy.pt", "holds none"),
         ("stage=record demos=new.hdf5 out={run}", "already holds a run"),
@@ -124,9 +125,9 @@ def test_an_error_is_all_that_is_printed(command):
     assert (done.returncode, done.stdout, done.stderr) == (1, "", "error: nowhere.hdf5 does not exist\n")
 
 
-def test_the_default_stage_ends_with_a_table_and_a_command_that_works(command, tmp_path):
+def test_the_default_stage_ends_with_a_table_and_a_command_that_works(command, command_here, tmp_path):
     out = "Zoë's [runs], no. 1"
-    done = command(*QUICK, f"out={out}")
+    done = command(*QUICK, "reward.distillation.updates=2", f"out={out}")
     assert done.returncode == 0, done.stderr
     assert all("━" in line for line in done.stderr.splitlines())  # Progress bars, and no noise.
     rows = [line.split()[0] for line in done.stdout.splitlines() if "%" in line]
@@ -144,15 +145,15 @@ def test_the_default_stage_ends_with_a_table_and_a_command_that_works(command, t
     with (folder / "metrics.csv").open() as file:
         assert list(csv.DictReader(file))[-1]["env_steps"] == "300"
 
-    again = command(*QUICK, f"out={out}")
+    again = command_here(*QUICK, f"out={out}")
     assert (again.returncode, "already holds a run" in again.stderr) == (1, True)
     suggested = shlex.split(done.stdout.splitlines()[-1].removeprefix("Next: python -m pipeline"))
     assert suggested == ["stage=view", f"policy={out}/policy.pt"]
-    assert command("stage=eval", suggested[1], "episodes=1").returncode == 0
+    assert command_here("stage=eval", suggested[1], "episodes=1").returncode == 0
 
 
 def test_a_sweep_gives_each_job_its_own_folder(command, tmp_path):
-    done = command("-m", "stage=bc", "task=plate,pour", *QUICK[1:], "out=sweep")
+    done = command("-m", "stage=bc", "task=plate,pour", *QUICK[1:], "task.horizon=3", "out=sweep")
     assert done.returncode == 0, done.stderr
     results = [json.loads((tmp_path / "sweep" / job / "result.json").read_text()) for job in "01"]
     assert ["share_in_mug" in result for result in results] == [False, True]
@@ -184,12 +185,12 @@ def test_a_loaded_policy_plays_the_episodes_that_eval_counts(run_stage, trained)
         policy(np.zeros(30))
 
 
-def test_a_file_cannot_make_us_import_a_module(run_stage, command, tmp_path):
+def test_a_file_cannot_make_us_import_a_module(run_stage, command, command_here, tmp_path):
     write_toy_demos(tmp_path / "toy.hdf5", Task("gym", "toy_envs:Reach-v0"))
     named = "task=gym", "task.id=toy_envs:Reach-v0"
     folder = run_stage("stage=bc", *named, f"demos='{tmp_path}/toy.hdf5'", *QUICK)
-    assert "custom code" in command("stage=eval", f"policy={folder}/policy.pt").stderr
-    assert command("stage=eval", f"policy={folder}/policy.pt", *named).returncode == 0
+    assert "custom code" in command_here("stage=eval", f"policy={folder}/policy.pt").stderr
+    assert command("stage=eval", f"policy={folder}/policy.pt", "episodes=1", *named).returncode == 0
 
 
 @pytest.mark.parametrize("task", ["plate", "pour"])
@@ -245,8 +246,8 @@ def test_training_that_diverges_saves_no_policy(setting, run_stage):
         run_stage("stage=irl", *QUICK, setting)
 
 
-def test_a_files_task_brings_its_own_defaults(command):
-    printed = command("stage=irl", f"demos={DEMOS}/fetch_push.hdf5", "--cfg", "job").stdout
+def test_a_files_task_brings_its_own_defaults(command_here):
+    printed = command_here("stage=irl", f"demos={DEMOS}/fetch_push.hdf5", "--cfg", "job").stdout
     assert "steps: 100000" in printed and "name: fetch_push" in printed
 
 

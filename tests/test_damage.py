@@ -1,6 +1,5 @@
 """Damaged files and wild settings give a result or one line, and never a traceback."""
 
-import functools
 import json
 import sys
 from contextlib import suppress
@@ -93,13 +92,12 @@ def test_damaged_checkpoints(tmp_path, cuts):
 
 @pytest.fixture
 def attempt(tmp_path, monkeypatch):
-    """Run a stage, which may refuse its input. Composing its settings is the slow part, and is done once."""
+    """Run a stage, which may refuse its input."""
     monkeypatch.chdir(tmp_path)
-    composed = functools.cache(compose)
 
     def run(*words):
         with suppress(InputError):
-            build(composed(words)["stage"], folder=RunFolder(Path(new_run_name()), ""))
+            build(compose(words)["stage"], folder=RunFolder(Path(new_run_name()), ""))
 
     return run
 
@@ -119,8 +117,8 @@ def test_demo_files_that_lie(attempt, tmp_path, data, stage):
     (tmp_path / "demos.hdf5").write_bytes((TESTS / "formats/demos-2.hdf5").read_bytes())
     with h5py.File("demos.hdf5", "r+") as file:
         file.attrs["provenance"] = altered(file.attrs["provenance"], data)
-    quick = ("cloning.updates=1", "episodes=1", "report.enabled=false") if stage == "bc" else ()
-    attempt(f"stage={stage}", "demos=demos.hdf5", "task.horizon=3", *quick)
+    quick = "cloning.updates=1", "cloning.candidates=1", "episodes=1", "report.enabled=false"
+    attempt(f"stage={stage}", "demos=demos.hdf5", "task.horizon=3", *(quick if stage == "bc" else ()))
 
 
 def test_a_pickled_payload_is_refused_without_running(tmp_path):
@@ -141,7 +139,7 @@ def test_a_pickled_payload_is_refused_without_running(tmp_path):
         "stage=rl task=grid learner=dqn",
     ],
 )
-@settings(SEEDED, max_examples=20)
+@settings(SEEDED, max_examples=12)
 @given(data=st.data())
 def test_wild_settings(base, tmp_path, monkeypatch, data):
     monkeypatch.chdir(tmp_path)

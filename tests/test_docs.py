@@ -16,7 +16,10 @@ from conftest import compose, result
 
 from pipeline.cli.command import Command
 from pipeline.cli.main import CONF, main
+from pipeline.cli.running import call_stage
 from pipeline.cli.sweeps import sweep
+from pipeline.cli.sweeps.job import Outcome
+from pipeline.data.run_folder import RunFolder
 from pipeline.viewer.activity import Inputs
 from pipeline.viewer.launch import Viewer
 
@@ -31,6 +34,7 @@ SMALL = {
     "steps": 210,
     "episodes": 1,
     "cloning.updates": 2,
+    "cloning.candidates": 1,
     "cloning.vision.updates": 2,
     "report.enabled": "false",
 }
@@ -75,11 +79,20 @@ def shrunk(words):
         small["reward.distillation.updates"] = 2
     if "task=door" in words or "task=atari" in words or "task=doom" in words or "demos=taught.hdf5" in words:
         small["task.horizon"] = 20
+    if "video=true" in words:
+        small["task.horizon"] = 2
     stage = next((word for word in words if word.startswith("stage=")), "stage=all")
     small = {name: value for name, value in small.items() if uses(stage, name)}
     return [word for word in words if word.partition("=")[0] not in small] + [
         f"{name}={value}" for name, value in small.items()
     ]
+
+
+def run_jobs_here(jobs, at_once):
+    for job in jobs:
+        call_stage(job.values, RunFolder(job.folder, job.config_yaml))
+        job.log.touch()
+        job.end(Outcome("finished"))
 
 
 @pytest.mark.parametrize(
@@ -90,9 +103,10 @@ def test_a_pages_commands_run(name, workshop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("HYDRA_FULL_ERROR", "0")
-    # Viewers and clusters have tests of their own. Here, nobody is at the controls and jobs run locally.
+    # Viewers and clusters have tests of their own. Here, nobody is at the controls and jobs run in turn.
     monkeypatch.setattr(Viewer, "checked", lambda viewer: viewer)
     monkeypatch.setattr(Viewer, "run", lambda _, activity, *device: activity.tick(Inputs()))
+    monkeypatch.setattr(sweep, "run_jobs", run_jobs_here)
     real_plan = sweep.plan
     monkeypatch.setattr(sweep, "plan", lambda command: replace(real_plan(command), launcher={}))
     for language, text in blocks(PAGES[name].replace("<run>", "run").replace("<stopped>", "stopped")):
@@ -119,6 +133,7 @@ def test_the_new_task_of_the_docs_is_learned(command, tmp_path):
         "steps=3000",
         "episodes=40",
         "cloning.updates=800",
+        "reward.distillation.updates=2",
         "report.enabled=false",
         "out=run",
     )

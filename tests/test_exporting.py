@@ -207,7 +207,7 @@ def _exported(run_stage, policy):
 
 
 def test_onnx_runtime_gives_a_clones_actions(run_stage):
-    policy = run_stage("stage=bc", "cloning.updates=300", "episodes=1") / "policy.pt"
+    policy = run_stage("stage=bc", "cloning.updates=300", "cloning.candidates=1", "episodes=1") / "policy.pt"
     obs = read_demos(PLATE).episodes[0].obs
     np.testing.assert_allclose(_exported(run_stage, policy)(obs), pipeline.load_policy(policy)(obs), 0, 1e-5)
 

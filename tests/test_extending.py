@@ -183,7 +183,7 @@ def test_critics_and_discriminators_can_be_custom_too(home, tmp_path):
 
 def test_the_pages_commands_run(home):
     small = {
-        "stage=bc": "cloning.updates=2 report.enabled=false",
+        "stage=bc": "cloning.updates=2 cloning.candidates=1 report.enabled=false",
         "stage=eval": "",
         "stage=irl": "cloning.updates=2 steps=130 report.enabled=false",
         "stage=rl": "steps=250 report.enabled=false",

@@ -91,6 +91,7 @@ def test_irl_starts_from_a_clone_with_every_option(run_stage):
         "cloning.chunk=2",
         "cloning.modes=2",
         "cloning.updates=50",
+        "cloning.candidates=1",
     )
     quick = "steps=300", "episodes=1", "reward.distillation.updates=1"
     runs = ["stage=bc"], ["stage=irl"], ["stage=irl", "learner.warmup_updates=0"]

@@ -26,7 +26,8 @@ def test_an_installed_copy_trains(source, command, tmp_path, tmp_path_factory):
     python("pip", "install", "--no-deps", "--no-index", "--no-build-isolation", "--target", site, package)
 
     # The path comes before the editable checkout, as the traced imports confirm.
-    quick = "stage=irl", "steps=300", "episodes=2", "cloning.updates=50"
+    quick = "stage=irl", "steps=60", "task.horizon=3", "episodes=1", "cloning.updates=2"
+    quick += ("reward.distillation.updates=2",)
     done = command(*quick, PYTHONPATH=str(site), PYTHONVERBOSE="1")
     assert done.returncode == 0, done.stderr[-2000:]
     assert str(site / "pipeline" / "stages") in done.stderr

@@ -35,8 +35,9 @@ from pipeline.reports.report import DemosUsed, Findings, write_report
 from pipeline.reports.video import Shot, write_video
 from pipeline.training.evaluation import summarise
 
-QUICK = ["cloning.updates=200", "episodes=3"]
-QUICK_IRL = ["stage=irl", "steps=250", "task.horizon=25", "reward.updates=3", *QUICK]
+QUICK = ["cloning.updates=200", "cloning.candidates=1", "episodes=3"]
+QUICK_REWARD = ["reward.updates=3", "reward.distillation.updates=5"]
+QUICK_IRL = ["stage=irl", "steps=250", "task.horizon=25", *QUICK_REWARD, *QUICK]
 # A user's own environment, with an odd-sized frame whose brightness counts the steps.
 OWN_ENV = """
 import os, gymnasium, numpy as np
@@ -135,9 +136,9 @@ def test_results_are_saved_before_the_report(trained):
     assert max(saved) < (folder / "report.html").stat().st_mtime
 
 
-def test_reporting_changes_neither_weights_nor_results(trained, tmp_path):
+def test_reporting_changes_neither_weights_nor_results(trained, command_here, tmp_path):
     reported, plain = trained[0], tmp_path / "run"
-    run(tmp_path, *QUICK_IRL, "report.enabled=false", "out=run")
+    assert not command_here(*QUICK_IRL, "report.enabled=false", "out=run").stderr
     assert not (plain / "report.html").exists() and not (plain / "tensorboard").exists()
     assert result_of(plain) == result_of(reported)
     for name in ("policy.pt", "reward.pt"):
@@ -145,9 +146,10 @@ def test_reporting_changes_neither_weights_nor_results(trained, tmp_path):
         torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
-def test_eval_writes_videos(trained, tmp_path):
+def test_eval_writes_videos(trained, command_here, tmp_path):
     policy = f"policy={trained[0] / 'policy.pt'}"
-    run(tmp_path, "stage=eval", policy, "episodes=3", "task.horizon=3", "video=true", "out=run")
+    done = command_here("stage=eval", policy, "episodes=3", "task.horizon=3", "video=true", "out=run")
+    assert not done.stderr
     videos = sorted((tmp_path / "run/videos").iterdir())
     assert [video.name for video in videos] == ["episode_0_failed.mp4", "episode_1_failed.mp4"]
     assert list(decoded(videos[0].read_bytes())) == pytest.approx([0, 0.1, 0.2, 0.3])
@@ -165,12 +167,12 @@ def test_without_gl_the_rest_is_written_and_one_line_says_what_to_install(tmp_pa
     assert all(fact in page.text for fact in ("demo file", "75.0%", "wrong slot", "1 of 4"))
 
 
-def test_a_gym_task_gets_a_report(lamp, tmp_path):
+def test_a_gym_task_gets_a_report(lamp, command_here, tmp_path):
     rng = np.random.default_rng(0)
     demos = [Episode({"state": rng.normal(size=(11, 3))}, lamp.actions, np.full(10, -2.0)) for _ in range(3)]
     write_demos(tmp_path / "lamp.hdf5", make(lamp.task, 1).record, demos)
     task = ["task=gym", "task.id=lamp:Lamp-v0", "demos=lamp.hdf5"]
-    run(tmp_path, "stage=irl", "steps=80", "reward.updates=3", *QUICK, *task, "out=run")
+    assert not command_here("stage=irl", "steps=80", *QUICK_REWARD, *QUICK, *task, "out=run").stderr
     page = Page(tmp_path / "run")
     assert f"mean return {result_of(tmp_path / 'run')['mean_return']:.1f}" in page.text
     assert all(part in page.text for part in ("-20.0", "The policies' episodes", "Return while exploring"))

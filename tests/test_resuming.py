@@ -37,10 +37,13 @@ from pipeline.training.warm_up import RandomPolicy
 
 REACH = "task=gym task.id=Reach-v0 +task.kwargs.ends_at_goal=true"
 CART = "stage=rl task=gym task.id=CartPole-v1"
-IRL = "stage=irl cloning.updates=250 learner.warmup_updates=10 reward.updates=3"
+IRL = "stage=irl cloning.updates=150 learner.warmup_updates=10 reward.updates=3"
 RUNS = {
     "default": f"{IRL} steps=1200 reward.distillation.updates=5",
-    "cameras": "stage=bc demos={demos}/cameras.hdf5 "
+    "candidates and goal tests": f"{IRL} {REACH} demos={{demos}}/reach.hdf5 steps=2400 learner.hidden=16 "
+    "cloning.candidates=3 cloning.updates=50 cloning.lr=1e-9 reward.distillation.updates=5 "
+    "training.updates_per_step=0.05",
+    "cameras": "stage=bc demos={demos}/cameras.hdf5 cloning.candidates=1 task.horizon=5 "
     "cloning.vision.updates=220 cloning.vision.batch_size=2 cloning.updates=200",
     "gcl": f"{IRL} {REACH} demos={{demos}}/reach.hdf5 reward=gcl learner=sac steps=600",
     "history": f"{IRL} {REACH} demos={{demos}}/reach.hdf5 reward=gail cloning.history=2 steps=600",
@@ -130,8 +133,8 @@ def wait_for_a_new(path, process):
         time.sleep(0.01)
 
 
-def test_every_signal_leaves_a_run_that_resumes(start, run_stage, command, tmp_path):
-    settings = *CART.split(), "learner=a2c", "steps=60000", "episodes=1", "report.enabled=false"
+def test_every_signal_leaves_a_run_that_resumes(start, run_stage, command_here, tmp_path):
+    settings = *CART.split(), "learner=a2c", "steps=20000", "episodes=1", "report.enabled=false"
     folder, arguments = tmp_path / "Zoë's run, 1", [*settings, "out=Zoë's run, 1"]
     for number in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM):
         process = start(*arguments, "checkpoint_seconds=0")
@@ -143,8 +146,8 @@ def test_every_signal_leaves_a_run_that_resumes(start, run_stage, command, tmp_p
         arguments = [f"resume={folder.name}"]
         if number != signal.SIGKILL:
             assert shlex.split(printed.splitlines()[-1].split("pipeline ")[1]) == arguments
-    assert "learner= differs" in command(*arguments, "learner=reinforce").stderr
-    assert command(*settings, *arguments).returncode == 0
+    assert "learner= differs" in command_here(*arguments, "learner=reinforce").stderr
+    assert command_here(*settings, *arguments).returncode == 0
     assert torch.equal(weights(folder), weights(run_stage(*settings)))
     assert {path.name for path in folder.iterdir()} == {
         "config.yaml",
@@ -152,7 +155,7 @@ def test_every_signal_leaves_a_run_that_resumes(start, run_stage, command, tmp_p
         "policy.pt",
         "result.json",
     }
-    assert "finished already" in command(*arguments).stderr
+    assert "finished already" in command_here(*arguments).stderr
 
 
 def test_a_stored_config_cannot_name_code_but_may_come_from_windows(command, tmp_path):

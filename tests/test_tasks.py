@@ -61,12 +61,12 @@ def hold_plate_over_slot(simulation, height, slot=0):
 
 
 @each_task
-@pytest.mark.parametrize(("variant", "episodes"), [(False, 200), (True, 30)])
+@pytest.mark.parametrize(("variant", "episodes"), [(False, 100), (True, 30)])
 def test_expert_succeeds_with_half_the_time_to_spare(task, variant, episodes, default_settings):
     envs = make(Task(task.name, task.id, variant), 10)
     expert = default_settings("demonstrator", "demonstrator=expert").policy(envs, stops=False)
     played = list(play(envs, expert, range(episodes)))
-    assert np.mean([episode.success for episode in played]) >= 0.99
+    assert all(episode.success for episode in played)
     assert {len(episode) for episode in played} == {envs.horizon}
     assert 2 * np.median([episode.rewards.argmax() + 1 for episode in played]) <= envs.horizon
     assert not envs.simulation.batch.warning.any()

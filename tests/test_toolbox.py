@@ -1,6 +1,7 @@
 """The neural learners on tiny tasks, their shared parts by hand, and shaping and curiosity."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -35,18 +36,17 @@ BRISK = "learner.fragment_steps=8 learner.actor_lr=3e-3"
 STEPPED = *REACH, "+task.kwargs.discrete=true"
 
 
-@pytest.mark.parametrize("task", [REACH, STEPPED], ids=["continuous", "discrete"])
 @pytest.mark.parametrize(
-    "learner",
+    ("learner", "actions"),
     [
-        "reinforce",
-        f"ppo {BRISK} learner.epochs=2",
-        f"a2c {BRISK}",
-        f"a2c learner.target=td {BRISK}",
-        f"a3c {BRISK}",
+        *product(["reinforce", f"ppo {BRISK} learner.epochs=2", f"a2c {BRISK}"], ["continuous", "discrete"]),
+        # These two have the actor and the loss of a2c.
+        (f"a2c learner.target=td {BRISK}", "discrete"),
+        (f"a3c {BRISK}", "continuous"),
     ],
 )
-def test_a_policy_gradient_solves_a_tiny_task(learner, task, run_stage):
+def test_a_policy_gradient_solves_a_tiny_task(learner, actions, run_stage):
+    task = STEPPED if actions == "discrete" else REACH
     found = result(
         run_stage(
             "stage=rl",

@@ -184,7 +184,7 @@ def test_a_closed_tab_comes_back_paused_and_escape_keeps_a_success(tmp_path, bro
 
 
 def test_the_tally_in_a_window_equals_the_evaluation(tmp_path, run_stage, display):
-    policy = run_stage("stage=bc", "episodes=1", "cloning.updates=500") / "policy.pt"
+    policy = run_stage("stage=bc", "episodes=1", "cloning.updates=500", "cloning.candidates=1") / "policy.pt"
     settings = f"policy={policy}", "episodes=6", "seed=3"
     evaluated = json.loads((run_stage("stage=eval", *settings) / "result.json").read_text())
     with running(tmp_path, "stage=view", "viewer.speed=10", *settings, DISPLAY=display) as process:
