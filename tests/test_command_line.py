@@ -10,10 +10,12 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from test_docs import run_jobs_here
 from toy_envs import write_toy_demos
 
 import pipeline
 from pipeline.cli.main import main
+from pipeline.cli.sweeps import sweep
 from pipeline.common.errors import InputError
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import read_demos
@@ -152,8 +154,9 @@ def test_the_default_stage_ends_with_a_table_and_a_command_that_works(command, c
     assert command_here("stage=eval", suggested[1], "episodes=1").returncode == 0
 
 
-def test_a_sweep_gives_each_job_its_own_folder(command, tmp_path):
-    done = command("-m", "stage=bc", "task=plate,pour", *QUICK[1:], "task.horizon=3", "out=sweep")
+def test_a_sweep_gives_each_job_its_own_folder(command_here, tmp_path, monkeypatch):
+    monkeypatch.setattr(sweep, "run_jobs", run_jobs_here)  # test_sweeps.py starts real processes.
+    done = command_here("-m", "stage=bc", "task=plate,pour", *QUICK[1:], "task.horizon=3", "out=sweep")
     assert done.returncode == 0, done.stderr
     results = [json.loads((tmp_path / "sweep" / job / "result.json").read_text()) for job in "01"]
     assert ["share_in_mug" in result for result in results] == [False, True]
