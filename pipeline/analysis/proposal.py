@@ -113,6 +113,8 @@ def analyse(
     taught = preprocess(demos)
     sound = [demo for demo in taught if not demo.doubted.all()] or taught
     duration, hold = _time_scale(sound, goal)
+    if spaces.goal_gap and facts.horizon and not goal.terminates:  # By convention, the last step decides.
+        hold = facts.horizon
     needed = ceil(_HORIZON_MARGIN * median(map(len, sound)))
     scales = statistics.scales(relations)
     by_route = with_relations(statistics.phases[~odd], relations) / scales.scale
@@ -162,6 +164,7 @@ def _goal(
     scale = statistics.scales(relations).scale
     if spaces.goal_gap:  # The environment itself says which numbers decide.
         read = np.isin(np.arange(len(read)), range(spaces.obs_size - spaces.widths[-1], spaces.obs_size))
+        scale = scale / 2  # So few can be held to less.
     sound = [each for each, is_odd in zip(features, odd, strict=True) if not is_odd]
     # Too few demos to find relations in need not end alike, so each is judged alone.
     judged = [sound] if len(sound) >= FEWEST_DEMOS else [[each] for each in sound]
