@@ -11,5 +11,5 @@ distillation: # The network of reward.pt, fitted to the discriminator times a ph
   depth: 2 # These three are as in cloning/default.yaml.
   activation: relu
   network: null
-  updates: 2000
+  updates: 3000
   steepness: 4 # The potential is e to this power higher at the goal than at a usual start.

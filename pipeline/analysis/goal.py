@@ -1,7 +1,7 @@
 """The goal test: whether an episode got to where the demos end, judged from observations alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
@@ -72,6 +72,18 @@ class GoalModel:
         if self.ongoing:
             return not episode.terminated and bool(self.inside(episode.obs.mean(0, keepdims=True))[0])
         return self.arrival(episode) is not None
+
+    def widened(self, factor: float) -> "GoalModel":
+        """With every region this many times as wide."""
+        regions = tuple(
+            tuple(
+                Bound(feature, low - margin, high + margin)
+                for feature, low, high in region
+                for margin in [(factor - 1) * (high - low) / 2]
+            )
+            for region in self.regions
+        )
+        return replace(self, regions=regions)
 
     @cached_property
     def _columns(self) -> list[tuple[Array, Array, Array]]:

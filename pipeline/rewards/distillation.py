@@ -4,7 +4,7 @@ A discriminator is flat far from its data. So one network is fitted to a phase p
 the demos from anywhere, times a factor from the discriminator.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -27,6 +27,9 @@ _REUSE = 16  # How often each labelled state is trained on.
 _CHUNK = 2048
 _LEAST_FACTOR = 0.25
 _GOOD_EPISODES = 200  # The newest: a trained policy dithers less than its demos.
+# Phases count down to a goal this many times as wide. Otherwise a last approach takes many of them, such as
+# a hand's retreat, and the risky step before it gains too little to be worth trying.
+_NEARLY = 2
 _DEMO_SHARE = 0.4  # Of the states that are drawn.
 
 
@@ -46,6 +49,7 @@ class Distillation(Stateful):
     ) -> None:
         self._discriminator, self._spec, self._settings = discriminator, context.spec, settings
         self._encoder = discriminator.encoder
+        self._nearly = replace(self._spec, goal=self._spec.goal.widened(_NEARLY))
         self._demos = Pool.of([self._encoder.tensor(demo.obs) for demo in context.demos])
         self._seen = Pool(context.capacity)
         self._good = [self._path(demo) for demo in context.demos if demo.exemplary.any()]
@@ -76,7 +80,7 @@ class Distillation(Stateful):
 
     def _path(self, episode: Trajectory) -> Tensor:
         """Rows of a good episode's features, each followed by the steps that it had left."""
-        steps_left = np.maximum(self._spec.steps_to_goal(episode) - np.arange(len(episode.obs)), 0)
+        steps_left = np.maximum(self._nearly.steps_to_goal(episode) - np.arange(len(episode.obs)), 0)
         rows = torch.column_stack([self._encoder.along(episode.obs), self._encoder.tensor(steps_left)])
         return rows[episode.exemplary]
 
