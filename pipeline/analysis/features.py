@@ -96,7 +96,10 @@ class DemoStatistics:
     def scales(self, relations: Relations) -> FeatureScales:
         phases = with_relations(self.phases, relations)
         least = [_LEAST_RELATION_SCALE * min(self.scale[list(pair)]) for pair in relations]
-        scale = np.maximum(phases.std((0, 1)), np.r_[self.scale, least])
+        own = self.scale.copy()
+        if len(own) <= _MOST_SEARCHED:  # An observed difference is scaled as an added one is.
+            own[self._observed_differences[self._observed_differences >= 0]] *= _LEAST_RELATION_SCALE
+        scale = np.maximum(phases.std((0, 1)), np.r_[own, least])
         faint = np.r_[self._faint, np.zeros(len(relations), bool)]  # A close-up would only magnify jitter.
         deviation = np.maximum(phases.std(0), np.where(faint, 1, _SMALL) * scale)
         closest = PHASES - 1 - deviation[::-1].argmin(0), np.arange(len(scale))  # The last of any ties.
