@@ -173,10 +173,13 @@ def test_other_designs_keep_what_they_knew(design, cloned, run_stage, tmp_path):
 
 def test_the_policy_s_own_steps_do_not_make_a_correction_slow():
     places = np.linspace([-1], [0], 101, dtype=np.float32)
-    demo, facts = Trajectory(places, np.full((100, 1), 0.1, np.float32)), TaskFacts(60, displacements=True)
+    # Brisk moves, so that length alone decides the speed-up.
+    demo, facts = Trajectory(places, np.full((100, 1), 0.45, np.float32)), TaskFacts(60, displacements=True)
     spaces = make(REACH, 1).record.spaces
     correction = replace(demo, driven=np.arange(100) >= 70)
     assert [analyse([each], spaces, facts=facts).preprocess.speed_up for each in (demo, correction)] == [4, 1]
+    at_full_speed = replace(demo, actions=np.ones_like(demo.actions))
+    assert analyse([at_full_speed], spaces, facts=facts).preprocess.speed_up == 1
 
 
 def test_irl_has_a_row_for_the_given_policy(one_sided, from_the_left, run_stage):

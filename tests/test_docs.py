@@ -142,7 +142,7 @@ def test_the_new_task_of_the_docs_is_learned(command, tmp_path):
 
 
 def test_the_readmes_figures_are_those_of_the_benchmarks():
-    figures = re.findall(r"(\d+\.\d)%", PAGES["README.md"])
+    figures = re.findall(r"\| (\d+\.\d)(?= \|)", PAGES["README.md"])
     assert len(figures) > 5
     assert [figure for figure in figures if f"**{figure}**" not in PAGES["benchmarks.md"]] == []
 

@@ -190,7 +190,7 @@ def _flags(statistics: DemoStatistics) -> Array:
 
 
 def _speed_up(demos: list[Trajectory], is_switch: Array, facts: TaskFacts) -> int:
-    if not (facts.displacements and facts.horizon):
+    if not (facts.displacements and facts.horizon) or is_switch.all():  # On-off controls do not add up.
         return 1
     length = median(int(demo.taught.sum()) for demo in demos)
     moves = np.concatenate([demo.actions[demo.taught][:, ~is_switch] for demo in demos])
