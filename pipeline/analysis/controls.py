@@ -43,10 +43,9 @@ def tracked_numbers(demos: list[Trajectory]) -> dict[int, int]:
     for control, closeness in enumerate(np.abs(correlations(actions, after))):
         number = int(closeness.argmax())
         if closeness[number] > _TRACKS and before[:, number].std() > 0:
-            slope, intercept = np.polyfit(after[:, number], actions[:, control], 1)
-            lead = actions[:, [control]] - slope * before[:, [number]] - intercept
+            slope, _, lead = _fit_lead(before[:, number], after[:, number], actions[:, control])
             # Under feedback an action also follows a number, but it does not run ahead of it.
-            catching_up = correlations(lead, slope * (after - before)[:, [number]]).item()
+            catching_up = correlations(lead[:, None], slope * (after - before)[:, [number]]).item()
             if catching_up > _CHASES and np.abs(lead).max() < np.ptp(actions[:, control]) / 2:
                 tracked[control] = number
     return tracked
@@ -57,13 +56,16 @@ def targets(demos: list[Trajectory], tracked: dict[int, int]) -> tuple[Target, .
     before, after, actions = _steps(demos)
     found = []
     for control, number in tracked.items():
-        slope, intercept = np.linalg.lstsq(np.c_[after[:, number], np.ones(len(after))], actions[:, control])[
-            0
-        ]
-        lead = actions[:, control] - slope * before[:, number] - intercept
+        slope, intercept, lead = _fit_lead(before[:, number], after[:, number], actions[:, control])
         reach = max(_OFFSET_MARGIN * float(np.percentile(np.abs(lead), 99.5)), 1e-6)
-        found.append(Target(control, number, float(slope), float(intercept), reach))
+        found.append(Target(control, number, slope, intercept, reach))
     return tuple(found)
+
+
+def _fit_lead(before: Array, after: Array, actions: Array) -> tuple[float, float, Array]:
+    """The line from where a number went to its control, and how far each action ran ahead of the number."""
+    slope, intercept = np.linalg.lstsq(np.c_[after, np.ones(len(after))], actions)[0]
+    return float(slope), float(intercept), actions - slope * before - intercept
 
 
 def _steps(demos: list[Trajectory]) -> tuple[Array, Array, Array]:

@@ -50,9 +50,10 @@ def fitted_spaces(spaces: Spaces, episodes: Sequence[Episode], edits: SpecEdits,
     """With an origin for numbers that lie far from 0 and, if `offsets`, the controls that are targets."""
     spaces = replace(spaces, origin=(), targets=())
     rows = np.concatenate([spaces.flatten(episode.obs, float) for episode in episodes])
-    unit = 10 ** np.ceil(np.log10(np.maximum(100 * np.ptp(rows, axis=0), 1e-300)))
-    far = (np.abs(rows[0]) > _FAR_OUT * np.ptp(rows, axis=0)) & (np.ptp(rows, axis=0) > 0)
-    if (far := far & (np.abs(rows[0]) > _FAR_OUT)).any():  # Rounded, numbers of one frame share theirs.
+    ranges = np.ptp(rows, axis=0)
+    far = (np.abs(rows[0]) > _FAR_OUT * np.maximum(ranges, 1)) & (ranges > 0)
+    if far.any():  # Rounded, numbers of one frame share theirs.
+        unit = 10 ** np.ceil(np.log10(np.maximum(100 * ranges, 1e-300)))
         spaces = replace(spaces, origin=tuple(np.where(far, (rows[0] / unit).round() * unit, 0).tolist()))
     if spaces.choices or not offsets:
         return spaces

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from pipeline.common.arrays import Array, Obs
+from pipeline.data.episode import Episode
 from pipeline.data.frames import blocks
 from pipeline.data.spaces import Spaces
+from pipeline.data.trajectory import Trajectory
 from pipeline.nets.convolution import ConvNet
 
 _HIDDEN = 256
@@ -73,3 +75,10 @@ def numbers_of(obs: Obs, spaces: Spaces, vision: VisionEncoder | None) -> Array:
     """Rows of observations as the numbers that an encoder takes."""
     state = spaces.flatten(obs)
     return np.concatenate([state, vision.encode(state, obs, spaces.images)], 1) if vision else state
+
+
+def trajectory_of(
+    episode: Episode, spaces: Spaces, vision: VisionEncoder | None, with_images: bool = False
+) -> Trajectory:
+    """The episode in the numbers that an encoder takes."""
+    return Trajectory.of(episode, spaces, numbers_of(episode.obs, spaces, vision), with_images)

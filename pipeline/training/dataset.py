@@ -22,7 +22,7 @@ from pipeline.data.task import NO_TASK, TaskChoice
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.locations import demos_to_read
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.nets.vision import VisionEncoder, numbers_of
+from pipeline.nets.vision import VisionEncoder, trajectory_of
 from pipeline.training.demo_input import load_demos
 from pipeline.training.inputs import OnTask, Saved, on_task
 
@@ -95,7 +95,7 @@ def make_dataset(
 ) -> Dataset:
     """Prints the task spec. A `goal` stands in for the one that the demos would give."""
     record, envs, spaces = demos.record, demos.envs, demos.record.spaces
-    recorded = [Trajectory.of(each, spaces, numbers_of(each.obs, spaces, vision)) for each in demos.episodes]
+    recorded = [trajectory_of(each, spaces, vision) for each in demos.episodes]
     facts = replace(_facts(envs, demos.fixed_horizon) if envs else TaskFacts(), goal=goal)
     if vision:
         replaced = np.r_[vision.replaced.cpu().numpy(), np.zeros(len(vision.scale), bool)]

@@ -17,7 +17,7 @@ from pipeline.envs.extrinsic import ExtrinsicReward, WithExtrinsicReward
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.learners.policies import Exploration
 from pipeline.nets.models import PolicyNet
-from pipeline.nets.vision import numbers_of
+from pipeline.nets.vision import trajectory_of
 from pipeline.rewards.base import Reward
 from pipeline.training.goal_test import GoalTest
 from pipeline.training.jobs import Job
@@ -119,10 +119,7 @@ class Loop(Job):
         """Update the reward. Returns the episodes as learners see them, and figures to log."""
         spaces = self._config.probe.record.spaces
         rollouts = [
-            Trajectory.of(
-                episode, spaces, numbers_of(episode.obs, spaces, actor.encoder.vision), actor.reads_images
-            )
-            for episode in episodes
+            trajectory_of(episode, spaces, actor.encoder.vision, actor.reads_images) for episode in episodes
         ]
         figures = reward.update(rollouts)
         if spec := self._config.spec:

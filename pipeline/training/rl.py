@@ -15,7 +15,7 @@ from pipeline.learners.classic.tabular import TabularSettings
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import PolicyNet
-from pipeline.nets.vision import numbers_of
+from pipeline.nets.vision import trajectory_of
 from pipeline.rewards.base import Reward, RewardChoice, TaskRewardChoice
 from pipeline.rewards.constant import ConstantReward
 from pipeline.rewards.curiosity import CuriositySettings
@@ -142,11 +142,7 @@ def _with_task_rewards(demos: Demos, extrinsic: ExtrinsicReward, encoder: Encode
     episodes = (
         replace(each, extrinsic=extrinsic.from_task(each.rewards)).transitions() for each in demos.episodes
     )
-    return [
-        Trajectory.of(each, spaces, numbers_of(each.obs, spaces, encoder.vision))
-        for each in episodes
-        if len(each)
-    ]
+    return [trajectory_of(each, spaces, encoder.vision) for each in episodes if len(each)]
 
 
 def _same(one: torch.nn.Module | None, other: torch.nn.Module | None) -> bool:
