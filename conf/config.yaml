@@ -22,7 +22,8 @@ policy: null # A policy.pt: what eval and view run, or what record, bc and irl s
 spec: null # An edited task_spec.yaml, which overrules what bc and irl would take from the demos.
 source: null # What import reads: a file or a folder.
 obs_keys: null # The observations to take from another tool's file, as in [qpos,images.top]. Unset: all that are safe.
-to: null # What export writes: a .hdf5 file, a .onnx file, or else a Minari folder. Unset: inside the run's folder.
+to: null # What export writes: a .hdf5 file, a .onnx file, or else a folder. Unset: inside the run's folder.
+format: null # Of the folder that export writes: minari or lerobot. Unset: minari.
 join: [] # More demo files, which export appends to demos.
 keep: kept # Which episodes export takes: kept, failed or all.
 drop: [] # The numbers of episodes that export leaves out, counted from 0.
@@ -36,6 +37,12 @@ max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
 device: cpu # cpu, cuda, or auto for cuda where torch finds it.
 jobs: null # How many of a sweep's jobs run at once. Unset: one a core, as far as memory allows.
+
+lerobot: # For export with format=lerobot.
+  _target_: pipeline.data.formats.lerobot_writer.LeRobotSettings
+  instruction: null # The task in words, for a language-conditioned policy. Unset: the task's goal.
+  crf: 0 # The videos' compression. 0 keeps every pixel, and about 23 gives small files that any player shows.
+  fps: null # Steps a second, for demos that do not say.
 
 curiosity: # An intrinsic reward for prediction error (ICM), added to any reward.
   _target_: pipeline.rewards.curiosity.CuriositySettings

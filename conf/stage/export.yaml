@@ -3,6 +3,8 @@ task: ${task}
 demos: ${demos}
 policy: ${policy}
 to: ${to}
+format: ${format}
+lerobot: ${lerobot}
 join: ${join}
 keep: ${keep}
 drop: ${drop}

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
@@ -24,6 +25,7 @@ from pipeline.data.frames import first_rows, is_image, joined
 from pipeline.data.guarded_hdf5 import open_hdf5, read_array, write_array, writing_hdf5
 from pipeline.data.task import TaskRecord
 
+EpisodeReader: TypeAlias = Callable[[], Episode]
 FORMAT_VERSION = 2
 _GYM_ENV_TYPE = 2  # robomimic's number for a Gym environment.
 _EPISODE_ID = "id"  # An attribute that tells whether a side file's episode is in the main file already.
@@ -41,6 +43,19 @@ class DemoFile:
     def kept(self) -> list[Episode]:
         """The episodes to train on: all but those labelled as failed."""
         return [episode for episode in self.episodes if episode.success is not False]
+
+
+@dataclass(frozen=True)
+class OpenDemos:
+    """A demo file whose episodes are read when they are asked for, so it may be larger than memory."""
+
+    record: TaskRecord
+    readers: list[EpisodeReader]
+    packages: dict[str, str]
+
+    @classmethod
+    def of(cls, file: DemoFile) -> "OpenDemos":
+        return cls(file.record, list(map(_held, file.episodes)), file.packages)
 
 
 @dataclass(frozen=True)
@@ -76,26 +91,34 @@ def is_demo_file(path: Path) -> bool:
         return h5py.is_hdf5(path) and _is_ours(open_hdf5(path))
 
 
-def read_demos(path: Path) -> DemoFile:
+def read_demos(path: str | PathLike[str]) -> DemoFile:
     """Load the file and its side files, all but their images."""
+    file = open_demos(Path(path))
+    return DemoFile(file.record, [read() for read in file.readers], file.packages)
+
+
+def open_demos(path: Path, slim: Callable[[Episode], Episode] = lambda episode: episode) -> OpenDemos:
+    """A merge may remove side files, so they are read at once. What `slim` returns is kept of each."""
     # Side files first: one that a merge removes meanwhile is in the main file by then.
     sides = {}
     for side in _side_files(path):
         try:
-            sides[side] = _read_file(side)
+            side_attrs, side_record, readers = _open_file(side)
+            sides[side] = side_attrs, side_record, [(identity, slim(read())) for identity, read in readers]
         except InputError:
             if side.exists():
                 raise
-    attrs, record, episodes = _read_file(path)
-    merged, file_id = {identity for identity, _ in episodes if identity}, attrs.get(_FILE_ID, "")
+    attrs, record, readers = _open_file(path)
+    merged, file_id = {identity for identity, _ in readers if identity}, attrs.get(_FILE_ID, "")
+    unmerged = []
     for side, (side_attrs, side_record, added) in sides.items():
         if side_attrs.get(_MAIN_ID, file_id) != file_id:
             raise _strays(path)
         record.require_match(side_record, side)
-        episodes += [(identity, episode) for identity, episode in added if identity not in merged]
+        unmerged += [episode for identity, episode in added if identity not in merged]
     with damage_named(path):
         packages = TypeAdapter(_Provenance).validate_json(attrs["provenance"]).packages
-    return DemoFile(record, [episode for _, episode in episodes], packages)
+    return OpenDemos(record, [*(read for _, read in readers), *map(_held, unmerged)], packages)
 
 
 def read_record(path: Path) -> TaskRecord:
@@ -222,18 +245,26 @@ def _open_ours(path: Path) -> tuple[h5py.File, TaskRecord]:
     return file, record
 
 
-def _read_file(path: Path) -> tuple[dict[str, str], TaskRecord, list[tuple[str | None, Episode]]]:
-    """Its attributes, its record, and its episodes in order, each with its id if it has one."""
-    with damage_named(path):
-        file, record = _open_ours(path)
-        episodes = []
-        for name in sorted(file["data"], key=_demo_number):
-            group = file["data"][name]
-            episode = _read_episode(group, record, path)
+def _open_file(path: Path) -> tuple[dict[str, str], TaskRecord, list[tuple[str | None, EpisodeReader]]]:
+    """Its attributes, its record, and its episodes' readers in order, each with its id if it has one."""
+
+    def read(name: str) -> Episode:
+        with damage_named(path):
+            episode = _read_episode(data[name], record, path)
             if fault := episode.fault(record.spaces):
                 raise InputError(f"{path}: {name} {fault}")
-            episodes.append((group.attrs.get(_EPISODE_ID), episode))
-        return {name: str(value) for name, value in file.attrs.items()}, record, episodes
+            return episode
+
+    with damage_named(path):
+        file, record = _open_ours(path)
+        data = file["data"]
+        names = sorted(data, key=_demo_number)
+        readers = [(data[name].attrs.get(_EPISODE_ID), functools.partial(read, name)) for name in names]
+        return {name: str(value) for name, value in file.attrs.items()}, record, [*readers]
+
+
+def _held(episode: Episode) -> EpisodeReader:
+    return lambda: episode
 
 
 def _write_episode(group: h5py.Group, episode: Episode) -> None:

@@ -2,6 +2,8 @@
 
 import os
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from operator import call
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -120,10 +122,10 @@ class Recording:
         self._new_side_files = hdf5.new_side_files(self.path)
 
     def _read_labels(self) -> list[Label]:
-        """Keeps no episode, since its images would hold open a file that Windows then cannot replace."""
-        file = hdf5.read_demos(self.path)
+        """Keeps no episode, since images hold their files open, and there may be thousands of side files."""
+        file = hdf5.open_demos(self.path, lambda episode: replace(episode, obs={}, states=None))
         self._record.require_same(file.record, self.path)
-        return [Label(episode.seed, episode.success) for episode in file.episodes]
+        return [Label(episode.seed, episode.success) for episode in map(call, file.readers)]
 
     def _merge(self) -> None:
         folder = hdf5.side_folder(self.path)

@@ -1,24 +1,28 @@
-"""stage=export: demos as Minari's format or as a new file of ours, or a policy as ONNX."""
+"""stage=export: demos in Minari's or LeRobot's format or as a new file of ours, or a policy as ONNX."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ImportString, NonNegativeInt
 
-from pipeline.common.console import console
+from pipeline.common.console import console, tracked
 from pipeline.common.errors import InputError
 from pipeline.common.extras import import_extra
 from pipeline.common.settings import EpisodeCount, UserPath
 from pipeline.data.episode import Episode
 from pipeline.data.files import explained, private_among, written_aside
 from pipeline.data.formats import minari
-from pipeline.data.hdf5 import DemoFile, write_demos
+from pipeline.data.formats.lerobot_writer import LeRobotSettings, LeRobotWriter
+from pipeline.data.hdf5 import EpisodeReader, write_demos
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import NO_TASK, Task, TaskChoice
 from pipeline.envs.locations import demos_to_read
-from pipeline.training.demo_input import load_demos, print_notes
+from pipeline.envs.registry import entry_for
+from pipeline.training.demo_input import print_notes, stream_demos
 
 _LABELS = {"kept": (True, None), "failed": (False,), "all": (True, False, None)}
+_SUFFIXES = {".hdf5": "hdf5", ".h5": "hdf5", ".onnx": "onnx"}
 
 
 def run(
@@ -27,6 +31,8 @@ def run(
     demos: UserPath | None,
     policy: UserPath | None,
     to: UserPath | None,
+    format: Literal["minari", "lerobot"] | None,
+    lerobot: LeRobotSettings,
     join: UserPath | list[UserPath],
     keep: Literal["kept", "failed", "all"],
     drop: NonNegativeInt | list[NonNegativeInt],
@@ -34,8 +40,13 @@ def run(
     obs_keys: list[str] | None,
     network: ImportString[Any] | None,
 ) -> None:
-    as_minari = not policy and not (to and to.suffix.lower() in (".hdf5", ".h5", ".onnx"))
-    if to and as_minari:
+    file_kind = "onnx" if policy else to and _SUFFIXES.get(to.suffix.lower())
+    if format and file_kind:
+        raise InputError(f"format={format} is for a folder of demos, not for an .{file_kind} file")
+    kind = file_kind or format or "minari"
+    if kind != "lerobot" and lerobot != LeRobotSettings():
+        raise InputError("the lerobot settings are for format=lerobot")
+    if to and kind == "minari":
         to = minari.folder_for(to.resolve() if to.name in ("", "..") else to)
     if to and to.exists():
         raise InputError(f"{to} exists already: choose another to=")
@@ -46,45 +57,67 @@ def run(
                 raise InputError(f"stage=export takes {name}= or policy=, not both")
         _export_policy(folder, policy, to or folder.path / "policy.onnx", network)
         return
-    if network or (to and to.suffix.lower() == ".onnx"):
+    if network or kind == "onnx":
         raise InputError("an ONNX file and cloning.network= are for a policy: add policy=")
+
     paths = [demos_to_read(demos, task.resolve()), *(join if isinstance(join, list) else [join])]
-    files = [load_demos(path, task, obs_keys) for path in paths]
-    record = files[0].record
+    files = [stream_demos(path, task, obs_keys) for path in paths]
+    record, packages, private = files[0].record, files[0].packages, private_among(paths)
     for path, file in zip(paths, files, strict=True):
         record.require_same(file.record, path)
-    found = [episode for file in files for episode in file.episodes]
+    writer = None
+    if kind == "lerobot":
+        writer = LeRobotWriter(record, lerobot, entry_for(record.task).goal or record.task.title)
+    elif kind == "minari":
+        import_extra("minari", *minari.NEEDS)
+    found = [read for file in files for read in file.readers]
     dropped = set(drop if isinstance(drop, list) else [drop])
+    chosen, steps = _choose(found, dropped, keep, max_demos, whole_steps=kind == "minari")
+    folder.open()
+
+    to = to or folder.path / ("lerobot" if writer else "demos-v0")
+    episodes: Iterator[Episode] = (read() for read in tracked(chosen, "exporting", None))
+    with explained(f"{to} was not written"):
+        if kind == "hdf5":
+            write_demos(to, record, episodes, packages, private)
+        else:
+            with written_aside(to) as scratch:
+                scratch.mkdir(0o700 if private else 0o777)
+                if writer:
+                    writer.write(scratch, episodes, packages)
+                else:
+                    name, episodes = minari.dataset_id(to), map(Episode.transitions, episodes)
+                    minari.write(scratch, name, record, episodes, packages, *_environment(record.task))
+    folder.write_result({"episodes": len(chosen), "steps": steps, "to": str(to)})
+    console.print(f"Saved {len(chosen)} of {len(found)} episodes ({steps} steps) in {to}")
+    for number in sorted(dropped):
+        episode = found[number]()
+        console.print(f"Dropped episode {number}: {len(episode)} steps, {episode.label}")
+    if writer:
+        console.print(f'Their instruction is "{writer.instruction}" (lerobot.instruction)')
+
+
+def _choose(
+    found: list[EpisodeReader], dropped: set[int], keep: str, most: int | None, whole_steps: bool
+) -> tuple[list[EpisodeReader], int]:
+    """The episodes to export, and their steps. With `whole_steps`, only those whose result is known count."""
     if beyond := [number for number in dropped if number >= len(found)]:
         raise InputError(f"drop={beyond[0]}: the episodes are numbered from 0 to {len(found) - 1}")
-    episodes = [
-        episode
-        for number, episode in enumerate(found)
-        if episode.success in _LABELS[keep] and number not in dropped
-    ][:max_demos]
-    to = to or folder.path / "demos-v0"
-    if as_minari and not all(each.final_seen for each in episodes):
+    lengths: dict[int, int] = {}
+    shortened = False
+    for number, read in enumerate(found):
+        if len(lengths) == most:
+            break
+        if number not in dropped and (episode := read()).success in _LABELS[keep]:
+            lengths[number] = len(episode.transitions() if whole_steps else episode)
+            shortened |= lengths[number] < len(episode)
+    if shortened:
         console.print(
             "Minari needs each episode's final observation, so last steps that lack one are left out"
         )
-        episodes = list(filter(len, map(Episode.transitions, episodes)))
-    if not episodes:
+    if not any(lengths.values()):
         raise InputError(f"none of the {len(found)} episodes is left to export")
-    if as_minari:
-        import_extra("minari", *minari.NEEDS)
-    folder.open()
-
-    packages, private = files[0].packages, private_among(paths)
-    with explained(f"{to} was not written"):
-        if as_minari:
-            _write_minari(to, DemoFile(record, episodes, packages), bool(private))
-        else:
-            write_demos(to, record, episodes, packages, private)
-    steps = sum(map(len, episodes))
-    folder.write_result({"episodes": len(episodes), "steps": steps, "to": str(to)})
-    console.print(f"Saved {len(episodes)} of {len(found)} episodes ({steps} steps) in {to}")
-    for number in sorted(dropped):
-        console.print(f"Dropped episode {number}: {len(found[number])} steps, {found[number].label}")
+    return [found[number] for number, length in lengths.items() if length], sum(lengths.values())
 
 
 def _export_policy(folder: RunFolder, policy: Path, to: Path, network: Any) -> None:
@@ -100,12 +133,6 @@ def _export_policy(folder: RunFolder, policy: Path, to: Path, network: Any) -> N
     inputs = {input_name(key): shape for key, shape in record.spaces.obs_shapes.items()}
     folder.write_result({"to": str(to), "inputs": inputs})
     console.print(f"Saved {to}. Its inputs are {', '.join(inputs)}, and its output is action")
-
-
-def _write_minari(to: Path, demos: DemoFile, private: bool) -> None:
-    with written_aside(to) as scratch:
-        scratch.mkdir(0o700 if private else 0o777)
-        minari.write(scratch, minari.dataset_id(to), demos, *_environment(demos.record.task))
 
 
 def _environment(task: Task) -> tuple[Any, Any]:

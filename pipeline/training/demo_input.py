@@ -15,7 +15,16 @@ from pipeline.data.formats import csv_log, read_source
 from pipeline.data.formats.csv_log import CsvSettings
 from pipeline.data.formats.ours import extra_arrays
 from pipeline.data.formats.source import Source
-from pipeline.data.hdf5 import DemoFile, is_demo_file, package_versions, read_demos, write_demos
+from pipeline.data.hdf5 import (
+    DemoFile,
+    OpenDemos,
+    is_demo_file,
+    open_demos,
+    package_versions,
+    read_demos,
+    read_record,
+    write_demos,
+)
 from pipeline.data.task import NO_TASK, Task, TaskChoice
 from pipeline.envs.registry import Env, entry_for, task_of
 
@@ -43,6 +52,15 @@ def load_demos(
         file = DemoFile(conversion.record, list(conversion.episodes), conversion.source.packages)
         print_notes(conversion.notes)
     print_notes(version_notes(file, name))
+    return file
+
+
+def stream_demos(path: Path, choice: TaskChoice, obs_keys: Sequence[str] | None) -> OpenDemos:
+    """As `load_demos`, but the episodes of a file of ours that needs no fitting stay on disk."""
+    if obs_keys or not is_demo_file(path) or _needs_fitting(read_record(path).task, choice):
+        return OpenDemos.of(load_demos(path, choice, obs_keys))
+    file = open_demos(path)
+    print_notes(version_notes(file, path))
     return file
 
 
@@ -99,7 +117,7 @@ def _reference(task: Task) -> Reference | None:
     return Reference(probe.record, probe.horizon, not probe.entry.fixed_length, starts)
 
 
-def version_notes(file: DemoFile, name: object) -> list[str]:
+def version_notes(file: DemoFile | OpenDemos, name: object) -> list[str]:
     """Under another major version of a simulator, the same seeds and actions may give other episodes."""
     now, then = package_versions(), file.packages
     return [

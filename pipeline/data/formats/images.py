@@ -1,10 +1,13 @@
-"""Images that another tool stored as image files or as video, decoded on demand."""
+"""Images as other tools store them, in image files or video. They are decoded on demand."""
 
 import io
+import itertools
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -15,6 +18,8 @@ from pipeline.data.files import UnusableArray, damage_named
 from pipeline.data.frames import Frames
 
 DEPTH = "is a depth map, and only images of 8 bits a channel are supported"
+KEYFRAME_EVERY = 2  # As in LeRobot, whose training reads frames at random.
+AddImages: TypeAlias = Callable[[Array], None]
 _SIGNATURES = b"\xff\xd8\xff", b"\x89PNG"
 _SLACK = 1e-3  # s. Times are stored in single precision.
 
@@ -74,3 +79,26 @@ def _nearest(frames: Iterator[Any], times: Array, ends: float) -> Iterator[Any]:
         while coming and coming.time < ends and (not best or abs(coming.time - time) < abs(best.time - time)):
             best, coming = coming, next(frames, None)
         yield best
+
+
+@contextmanager
+def writing_video(path: Path, size: tuple[int, ...], rate: Fraction, crf: int) -> Iterator[AddImages]:
+    """Yield a function that appends RGB images of this height and width. With `crf` 0, H.264 is lossless."""
+    import av
+
+    # Converting to YUV rounds, whatever the compression.
+    codec, pixels = ("libx264", "yuv420p") if crf else ("libx264rgb", "rgb24")
+    options = {"crf": str(crf), "g": str(KEYFRAME_EVERY), "bf": "0", "preset": "veryfast"}
+    with av.open(path, "w", "mp4") as file:
+        stream: Any = file.add_stream(codec, rate, options)
+        stream.pix_fmt, (stream.height, stream.width) = pixels, size
+        numbers = itertools.count()
+
+        def add(images: Array) -> None:
+            for image in images:
+                frame = av.VideoFrame.from_ndarray(image, "rgb24")
+                frame.pts = next(numbers)
+                file.mux(stream.encode(frame))
+
+        yield add
+        file.mux(stream.encode())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
@@ -15,10 +16,12 @@ from pipeline.data.files import UnusableArray, require_real
 from pipeline.data.formats.arrow import columns, holds_images, read_table
 from pipeline.data.formats.images import DEPTH, video_frames
 from pipeline.data.formats.inventory import Arrays, Inventory
+from pipeline.data.formats.lerobot_layout import OURS, PREFIX, Layout, Provenance
 from pipeline.data.formats.source import Source, by_number, imported
 from pipeline.data.spaces import PLAIN_KEY
+from pipeline.data.task import NO_TASK
 
-_PREFIX, _SUCCESS = "observation.", "next.success"
+_SUCCESS = "next.success"
 _ORDER = "episode_index", "frame_index"
 _NOT_OBSERVED = re.compile(
     r"(.*_)?index|timestamp|(action|next|is|annotation|task|reward|done|success)s?([._].*)?"
@@ -106,7 +109,25 @@ def read_folder(folder: Path, inventory: Inventory) -> Source:
                     obs |= {key: videos.frames(key, number, times.astype(float)) for key in videos.obstacles}
                 yield _episode(rows, obs, labelled)
 
-    return Source("LeRobot", episodes(), control_rate=fps)
+    if not (ours := _provenance(folder, list(info["features"]), len(numbers), inventory)):
+        return Source("LeRobot", episodes(), control_rate=fps)
+    record = ours.record
+    restored = map(Layout(record.spaces).restored, episodes(), ours.episodes)
+    env_id = None if record.task == NO_TASK else record.task.id
+    return Source("LeRobot", restored, env_id, fps, record=record, packages=ours.packages)
+
+
+def _provenance(folder: Path, features: list[str], count: int, inventory: Inventory) -> Provenance | None:
+    """What this program's export added, unless the dataset has been edited since."""
+    if not (folder / OURS).exists():
+        return None
+    ours = TypeAdapter(Provenance).validate_python(inventory.json(folder / OURS))
+    layout = Layout(ours.record.spaces)
+    observed = {name for name in features if name.startswith(PREFIX)}
+    if len(ours.episodes) == count and observed == {*layout.vectors, *layout.cameras.values()}:
+        return ours
+    inventory.note(f"{OURS} is for other episodes or observations, so it is not used")
+    return None
 
 
 def _parquet_files(folder: Path, inner: str) -> list[Path]:
@@ -118,13 +139,13 @@ def _parquet_files(folder: Path, inner: str) -> list[Path]:
 def _observed(table: Any, cameras: list[str]) -> list[str]:
     """LeRobot's names begin with `observation.`. openpi's do not, so there all unknown ones count."""
     names = [name for name in table.column_names if name not in cameras]
-    if not any(name.startswith(_PREFIX) for name in (*names, *cameras)):
+    if not any(name.startswith(PREFIX) for name in (*names, *cameras)):
         return [name for name in names if not _NOT_OBSERVED.fullmatch(name)]
     return [
         name
         for name in names
-        if name.startswith(_PREFIX)
-        or (_PREFIX + name not in names and (name == "state" or holds_images(table[name])))
+        if name.startswith(PREFIX)
+        or (PREFIX + name not in names and (name == "state" or holds_images(table[name])))
     ]
 
 
@@ -136,7 +157,7 @@ def _episode(rows: Arrays, obs: dict[str, Any], labelled: bool) -> Episode:
     if not labelled:
         rows.leave_out(_SUCCESS, "it is never true, so it labels nothing")
     return imported(
-        {key.removeprefix(_PREFIX): values for key, values in obs.items()},
+        {key.removeprefix(PREFIX): values for key, values in obs.items()},
         rows.actions(*parts),
         rows.optional("next.reward"),
         success=bool(rows.read(_SUCCESS).any()) if labelled else None,

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from pipeline.data.episode import Episode
 from pipeline.data.formats.inventory import Arrays, Inventory
 from pipeline.data.formats.source import Source, as_label, as_seed, by_number, imported
 from pipeline.data.guarded_hdf5 import write_array, writing_hdf5
-from pipeline.data.hdf5 import DemoFile
 from pipeline.data.spaces import PLAIN_KEY, Spaces
 from pipeline.data.task import TaskRecord
 
@@ -122,18 +121,27 @@ def dataset_id(folder: Path) -> str:
     return real.relative_to(store).as_posix() if store in real.parents else folder.name
 
 
-def write(folder: Path, name: str, demos: DemoFile, env_spec: Any = None, obs_space: Any = None) -> None:
+def write(
+    folder: Path,
+    name: str,
+    record: TaskRecord,
+    episodes: Iterable[Episode],
+    packages: dict[str, str],
+    env_spec: Any = None,
+    obs_space: Any = None,
+) -> None:
     """The episodes must have their final observations. Without `obs_space`, one is made to fit them.
 
     Minari's own writer would hold an episode's images at once, and would not survive a full disk.
     """
     minari = import_extra("minari", *NEEDS)
     serialise = import_extra("minari.serialization", *NEEDS).serialize_space
-    spaces, episodes, main = demos.record.spaces, demos.episodes, folder / "data" / _MAIN
-    obs_space = _obs_space(spaces, episodes[0]) if obs_space is None else obs_space
+    spaces, main, lengths = record.spaces, folder / "data" / _MAIN, []
     main.parent.mkdir()
     with writing_hdf5(main) as (file, check):
         for number, episode in enumerate(episodes):
+            obs_space = _obs_space(spaces, episode) if obs_space is None else obs_space
+            lengths.append(len(episode))
             _write_episode(file.create_group(f"episode_{number}"), number, episode, spaces, obs_space)
             check()
     metadata = {
@@ -141,12 +149,12 @@ def write(folder: Path, name: str, demos: DemoFile, env_spec: Any = None, obs_sp
         "minari_version": minari.__version__,
         "data_format": "hdf5",
         "jpeg_encoding": False,
-        "total_episodes": len(episodes),
-        "total_steps": sum(map(len, episodes)),
+        "total_episodes": len(lengths),
+        "total_steps": sum(lengths),
         "dataset_size": round(main.stat().st_size / 1e6, 1),
         "observation_space": serialise(obs_space),
         "action_space": serialise(_action_space(spaces)),
-        _OURS: {"packages": demos.packages, **asdict(demos.record)},
+        _OURS: {"packages": packages, **asdict(record)},
     }
     if env_spec:
         metadata["env_spec"] = env_spec.to_json()
