@@ -185,7 +185,7 @@ def _new_file(
     path: Path, record: TaskRecord, packages: dict[str, str] | None = None, like: Path | None = None
 ) -> Iterator[tuple[h5py.Group, Callable[[], None]]]:
     task = record.task
-    env_kwargs = task.kwargs | {name: True for name in ("variant", "cameras") if getattr(task, name)}
+    env_kwargs = task.kwargs | task.options
     with _replacing(path, afresh=True, like=like) as (file, check):
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["provenance"] = json.dumps({"packages": packages or package_versions(), **asdict(record)})

@@ -2,18 +2,22 @@
 
 import os
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
 from pipeline.common.console import console
 from pipeline.common.errors import InputError
+from pipeline.common.faults import NO_FAULTS, Faults
 from pipeline.data.spaces import Spaces
 
 Horizon: TypeAlias = Annotated[int, Field(gt=0, le=100_000)]
 Processes: TypeAlias = Annotated[int, Field(gt=0, le=256)]
+Renderer: TypeAlias = Literal["rays", "mujoco"]
+_Side: TypeAlias = Annotated[int, Field(ge=16, le=1024)]
+ImageSize: TypeAlias = tuple[_Side, _Side]
 _NOT_FROM_FILES = BeforeValidator(lambda _: None)
 _OPEN_NAMES = "gym", "atari", "doom"  # Each stands for many environments.
 
@@ -34,6 +38,17 @@ class Task:
     """How many step a Gymnasium environment's copies. None: as many as help."""
     success: Annotated[str | None, _NOT_FROM_FILES] = field(default=None, compare=False)
     """`module:function` that judges a scene. Taking it from a file would import what the file chose."""
+    renderer: Renderer = "rays"
+    image_size: ImageSize = (64, 64)
+    """Height and width."""
+    faults: Faults = NO_FAULTS
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What `gymnasium.make` needs beside `kwargs`, as plain values."""
+        ours, usual = asdict(self), asdict(DEFAULT_TASK)
+        names = "variant", "cameras", "renderer", "image_size", "faults"
+        return {name: ours[name] for name in names if ours[name] != usual[name]}
 
     @property
     def is_function(self) -> bool:
@@ -70,6 +85,10 @@ class TaskChoice:
     processes: Processes | None = None
     file: Path | None = None
     success: str | None = None
+    renderer: Renderer | None = None
+    image_size: ImageSize | None = None
+    faults: Faults = NO_FAULTS
+    """Never taken from a file: a policy that was trained with faults is also run without."""
 
     def __post_init__(self) -> None:
         if self.name == "gym" and not self.id:
@@ -100,6 +119,9 @@ class TaskChoice:
             cameras=base.cameras if self.cameras is None else self.cameras,
             processes=self.processes,
             success=self.success,
+            renderer=self.renderer or base.renderer,
+            image_size=self.image_size or base.image_size,
+            faults=self.faults,
         )
 
     def _scene_file(self, kwargs: dict[str, Any]) -> dict[str, str]:
@@ -156,6 +178,8 @@ class TaskRecord:
             )
         if stored.task.cameras != self.task.cameras:
             raise InputError(f"{file} was made with task.cameras={str(stored.task.cameras).lower()}")
+        if self.task.cameras and stored.task.renderer != self.task.renderer:
+            raise InputError(f"{file} was made with task.renderer={stored.task.renderer}")
         if difference := self.spaces.difference(stored.spaces):
             if changed := self._other_scene(stored):
                 raise InputError(f"{file} was made with {changed}, so it no longer fits: {difference}")
@@ -171,3 +195,5 @@ class TaskRecord:
         self._require_fit(stored, file)
         if difference := self._other_settings(stored):
             raise InputError(f"{file} was recorded with {difference}")
+        if stored.task.faults != self.task.faults:
+            raise InputError(f"{file} was recorded with other randomize settings")
