@@ -21,7 +21,7 @@ from pipeline.envs.task import TaskEnvs, make
 from pipeline.teleop.keys import AXIS_KEYS, GRIPPER_KEY, SLOW_KEY, SLOW_SPEED
 from pipeline.teleop.teleoperator import hand_keys
 
-_GIVE_UP_STEPS = 900
+_GIVE_UP_STEPS, _GIVE_UP_HORIZONS = 900, 6  # Whichever is longer.
 _NOTICED = np.repeat([0.08, 0.15], 3)  # Smaller wishes are not worth a key press.
 _FAR = 0.9  # A wish this strong is worth full speed.
 
@@ -83,7 +83,8 @@ class KeyPresser(Policy):
 
 def record(task: Task, path: Path, count: int, seed: int, script: Script | None = None) -> None:
     """Write `count` successful episodes, untrimmed."""
-    envs = make(replace(task, horizon=_GIVE_UP_STEPS), 10)
+    probe = make(task, 1)
+    envs = make(replace(task, horizon=max(_GIVE_UP_STEPS, _GIVE_UP_HORIZONS * probe.horizon)), 10)
     attempts = play(envs, KeyPresser(envs, script), episode_seeds(Purpose.RECORD, seed))
     kept = list(islice((episode for episode in attempts if episode.success), count))
-    write_demos(path, make(task, 1).record, kept)
+    write_demos(path, probe.record, kept)

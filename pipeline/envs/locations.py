@@ -15,7 +15,8 @@ def demos_to_read(given: Path | None, task: Task) -> Path:
     if task.cameras:
         raise InputError("the shipped demos have no images: make some with stage=record task.cameras=true")
     if not (shipped := load_entry(task).demos):
-        raise InputError(f"no demos are shipped for {task.id}: give demos=<file>")
+        arguments = f" with {task.kwargs}" if entry_for(task.id).demos else ""
+        raise InputError(f"no demos are shipped for {task.id}{arguments}: give demos=<file>")
     return shipped
 
 

@@ -1,4 +1,4 @@
-"""What plate and pour share: a Panda at a table, its random start, and round shapes."""
+"""What the tasks at the table share: a Panda at a table, its random start, and round shapes."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ from pipeline.envs.arm import ArmSimulation
 
 START_HALF_EXTENT = np.array([0.075, 0.15, 0.04])  # m
 START_MAX_TURN = np.radians(15)
+_REST_SPEED = 0.05  # m/s
 
 
 class TableSimulation(ArmSimulation):
@@ -29,6 +30,23 @@ class TableSimulation(ArmSimulation):
 
 def empty_table() -> mujoco.MjSpec:
     return mujoco.MjSpec.from_string(Path(__file__).with_name("table.xml").read_text(encoding="utf-8"))
+
+
+def stop_creep(spec: mujoco.MjSpec) -> None:
+    """Soft contacts creep: with the defaults a held plate would slide out within half a minute."""
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
+
+
+def at_rest(velocities: Array) -> Array:
+    """For free joints' `qvel`."""
+    still: Array = np.square(velocities[..., :3]).sum(-1) < _REST_SPEED**2
+    return still
+
+
+def draw_turn(rng: np.random.Generator, most: float) -> Array:
+    """The quaternion of a turn about the vertical, either way."""
+    turn = rng.uniform(-most, most)
+    return np.array([np.cos(turn / 2), 0, 0, np.sin(turn / 2)])
 
 
 def draw_spot(rng: np.random.Generator, centre: Array, half_extent: Array, variant: bool) -> Array:

@@ -1,4 +1,4 @@
-<!-- What plate and pour share: solver settings, light, materials and the table. -->
+<!-- What the tasks at the table share: solver settings, light, materials and the table. -->
 <mujoco model="panda at a table">
   <compiler angle="radian"/>
   <option timestep="0.005" integrator="implicitfast" tolerance="1e-6"/>

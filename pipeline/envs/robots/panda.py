@@ -6,9 +6,14 @@ from pathlib import Path
 
 import mujoco
 import numpy as np
+from mujoco.batch import Batch
 
+from pipeline.common.arrays import Array
 from pipeline.envs.robots.robot import (
+    COLLISION_GROUP,
+    HAND,
     MARKER_GROUP,
+    PREFIX,
     TOOL,
     Gripper,
     Robot,
@@ -32,6 +37,9 @@ _GRIP_FORCE_LIMIT = 70  # N
 _STIFFNESS = (2400, 2400, 1800, 1800, 600, 600, 300)  # N m/rad
 _HOME = np.array([0, -0.1, 0, -2.3, 0, 2.2 - np.pi / 2, 0])  # Pointing down.
 _HAND_QUAT = (0.92388, 0, 0, -0.382683)
+# In the hand's frame, these cover the palm, and the space between the fingertips.
+_HAND_SPHERES = np.r_[np.linspace([0, -0.075, -0.1], [0, 0.075, -0.1], 5), [[0, 0, 0.01], [0, 0, -0.03]]]
+_HAND_SPHERE_RADII = [0.05] * 5 + [0.007] * 2
 _MJCF = """
 <mujoco>
   <include file="{folder}/assets.xml"/>
@@ -40,6 +48,29 @@ _MJCF = """
   <worldbody><include file="{folder}/chain.xml"/></worldbody>
 </mujoco>
 """
+
+
+class HandSpheres:
+    """Spheres that cover an installed Panda's hand, its fingers and the space between their tips."""
+
+    def __init__(self, batch: Batch) -> None:
+        model, hand = batch.model, batch.site(HAND)
+        self._hand_pos, self._hand_rot = hand.xpos, hand.xmat.reshape(-1, 3, 3)
+        self._geom_pos = batch.bind("geom_xpos")
+        fingers = [model.body(PREFIX + name).id for name in FINGER_BODIES]
+        solid = model.geom_group == COLLISION_GROUP
+        self._geoms = np.flatnonzero(np.isin(model.geom_bodyid, fingers) & solid)
+        self._radii = np.r_[_HAND_SPHERE_RADII, model.geom_rbound[self._geoms]]
+
+    def gaps(self, centres: Array, rotations: Array, radius: float, half_height: float) -> Array:
+        """A lower bound on the distance to each of (copies, n) cylinders about their z axes."""
+        on_hand = self._hand_pos[:, None] + _HAND_SPHERES @ self._hand_rot.swapaxes(1, 2)
+        spheres = np.concatenate([on_hand, self._geom_pos[:, self._geoms]], 1)
+        local = (spheres[:, None] - centres[:, :, None]) @ rotations
+        past_rim = np.maximum(np.hypot(local[..., 0], local[..., 1]) - radius, 0)
+        past_face = np.maximum(np.abs(local[..., 2]) - half_height, 0)
+        gaps: Array = (np.hypot(past_rim, past_face) - self._radii).min(2)
+        return gaps
 
 
 def panda(fixed_half_opening: float | None = None, hard_pads: bool = True) -> tuple[mujoco.MjSpec, Robot]:

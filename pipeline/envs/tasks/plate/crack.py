@@ -18,10 +18,11 @@ _RADIUS, _COLOUR = 0.002, (0.35, 0.02, 0.02, 1)
 
 
 def crack(model: Any, data: Any) -> list[Rod]:
-    """Lines on both faces of a plate that has cracked."""
-    if not data.userdata[-1]:
-        return []
-    plate = data.site("plate")
+    return crack_lines(data.site("plate")) if data.userdata[-1] else []
+
+
+def crack_lines(plate: Any) -> list[Rod]:
+    """Lines on both faces of the plate that has this site."""
     rods = []
     for line in _LINES:
         for height in (PLATE_THICKNESS / 2, -PLATE_THICKNESS / 2):

@@ -2,36 +2,29 @@
 
 from dataclasses import replace
 
-import mujoco
 import numpy as np
 
 from pipeline.common.arrays import Array, Obs
 from pipeline.envs.arm import SUCCESS, cross, first_that_holds, quaternion
 from pipeline.envs.cameras import Camera
-from pipeline.envs.robots.panda import FINGER_BODIES, panda
-from pipeline.envs.robots.robot import HAND, PREFIX, install
-from pipeline.envs.table import TableSimulation, draw_spot, empty_table
+from pipeline.envs.robots.panda import HandSpheres, panda
+from pipeline.envs.robots.robot import HAND, install
+from pipeline.envs.table import TableSimulation, at_rest, draw_spot, draw_turn, empty_table, stop_creep
 from pipeline.envs.tasks.plate.dimensions import (
-    CRACK_FORCE,
-    CRACK_SPEED,
     GRASP_OFFSET,
     HAND_CLEARANCE,
     PLATE_MASS,
-    PLATE_RADIUS,
     PLATE_THICKNESS,
     RACK_CENTRE,
     RACK_HALF_AREA,
     RACK_MAX_TURN,
+    SEAT_HEIGHT,
     SLOT_COUNT,
-    SLOT_PITCH,
     VARIANT_RACK_LIFT,
 )
-from pipeline.envs.tasks.plate.scene import add_plate, add_rack
+from pipeline.envs.tasks.plate.judging import CrackSensors, hand_gaps, seating
+from pipeline.envs.tasks.plate.scene import UPRIGHT, add_plate, add_rack, pegs_for
 
-# Spheres in the hand's frame that cover the palm, and the space between the fingertips.
-_HAND_SPHERES = np.r_[np.linspace([0, -0.075, -0.1], [0, 0.075, -0.1], 5), [[0, 0, 0.01], [0, 0, -0.03]]]
-_HAND_SPHERE_RADII = [0.05] * 5 + [0.007] * 2
-_UPRIGHT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # Turns the plate's z to its holder's y.
 _HOME = np.array([0, -0.13, 0, -2.05, 0, 0.35, 0])
 
 
@@ -49,11 +42,13 @@ class PlateSimulation(TableSimulation):
 
     def __init__(self, count: int, threads: int = 1, variant: bool = False) -> None:
         spec = empty_table()
-        # Soft contacts creep: with the defaults a held plate would slide out within half a minute.
-        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
+        stop_creep(spec)
         robot = install(spec, *panda(hard_pads=False))
-        add_rack(spec, VARIANT_RACK_LIFT * variant)
-        add_plate(spec, PLATE_MASS * (2 if variant else 1))
+        place = *RACK_CENTRE, VARIANT_RACK_LIFT * variant
+        rack = add_rack(spec, "rack", place, pegs_for(SLOT_COUNT), {0: "target"})
+        rack.add_site(name="seat", pos=(0, 0, SEAT_HEIGHT), group=4)
+        add_plate(spec, "plate", PLATE_MASS * (2 if variant else 1), "blue glaze")
+        self._cracks = CrackSensors(spec, ["plate"], ["rack"])
         super().__init__(spec.compile(), replace(robot, home=_HOME), count, threads)
         self.variant = variant
         self.plate_pos, self.plate_rot = self.site_pose("plate")
@@ -61,53 +56,36 @@ class PlateSimulation(TableSimulation):
         self.plate_joint = self.batch.joint("plate")
         self.fingers = self.qpos[:, len(robot.joints) : len(robot.joints) + 2]
         self.cracked = self.batch.bind("userdata")[:, -1]
-        self._plate_velocity = self.plate_joint.qvel
-        self._geom_pos = self.batch.bind("geom_xpos")
-        finger_ids = [self.model.body(PREFIX + name).id for name in FINGER_BODIES]
-        self._finger_geoms = np.flatnonzero(
-            np.isin(self.model.geom_bodyid, finger_ids) & (self.model.geom_group == 3)
-        )
-        self._sphere_radii = np.r_[_HAND_SPHERE_RADII, self.model.geom_rbound[self._finger_geoms]]
+        self._hand = HandSpheres(self.batch)
 
     def outcomes(self) -> Array:
-        offset = np.einsum("ni,nij->jn", self.plate_pos - self.seat_pos, self.seat_rot)
-        along, across, height = np.abs(offset)
-        turn, _, lean = np.abs(np.einsum("ni,nij->jn", self.plate_rot[..., 2], self.seat_rot))
-        standing = (turn < 0.18) & (lean < 0.35)  # A plate across two slots is turned by over 11 degrees.
-        in_rack = (along < 0.03) & (across < SLOT_COUNT * SLOT_PITCH / 2) & (height < 0.03)
-        in_target = in_rack & standing & (across < SLOT_PITCH / 2) & (height < 0.006)
-        at_rest = np.square(self._plate_velocity[:, :3]).sum(1) < 0.05**2
+        plate = self.plate_pos[:, None], self.plate_rot[:, None]
+        in_rack, in_target, misplaced = (
+            each[:, 0] for each in seating(*plate, self.seat_pos, self.seat_rot, pegs_for(SLOT_COUNT)[-1], 0)
+        )
         gap = self.hand_gap()
         return first_that_holds(
             {
                 "dropped": (gap > 0) & ~in_rack,
                 "cracked": self.cracked > 0,
-                "wrong slot": in_rack & ~in_target & (offset[2] < 0.006),
-                SUCCESS: in_target & at_rest & (gap >= HAND_CLEARANCE),
+                "wrong slot": misplaced,
+                SUCCESS: in_target & at_rest(self.plate_joint.qvel) & (gap >= HAND_CLEARANCE),
             }
         )
 
     def hand_gap(self) -> Array:
-        """A lower bound on the distance from the plate to the hand or the space between its tips."""
-        on_hand = self.hand_pos[:, None] + _HAND_SPHERES @ self.hand_rot.swapaxes(1, 2)
-        centres = np.concatenate([on_hand, self._geom_pos[:, self._finger_geoms]], 1)
-        local = (centres - self.plate_pos[:, None]) @ self.plate_rot
-        past_rim = np.maximum(np.hypot(local[..., 0], local[..., 1]) - PLATE_RADIUS, 0)
-        past_face = np.maximum(np.abs(local[..., 2]) - PLATE_THICKNESS / 2, 0)
-        gap: Array = (np.hypot(past_rim, past_face) - self._sphere_radii).min(1)
-        return gap
+        return hand_gaps(self._hand, self.plate_pos[:, None], self.plate_rot[:, None])[:, 0]
 
     def put_plate_in_hand(self, row: int) -> None:
         """For resets only: it teleports."""
         self.fingers[row] = PLATE_THICKNESS / 2
         self.plate_joint.qpos[row, :3] = self.hand_pos[row] + GRASP_OFFSET * self.hand_rot[row, :, 2]
-        self.plate_joint.qpos[row, 3:] = quaternion(self.hand_rot[row] @ _UPRIGHT.T)
+        self.plate_joint.qpos[row, 3:] = quaternion(self.hand_rot[row] @ UPRIGHT.T)
 
     def _place_objects(self, row: int, rng: np.random.Generator) -> None:
         self.put_plate_in_hand(row)
         self.batch.mocap_pos[row, 0, :2] = draw_spot(rng, RACK_CENTRE, RACK_HALF_AREA, self.variant)
-        turn = rng.uniform(-RACK_MAX_TURN, RACK_MAX_TURN)
-        self.batch.mocap_quat[row, 0] = np.cos(turn / 2), 0, 0, np.sin(turn / 2)
+        self.batch.mocap_quat[row, 0] = draw_turn(rng, RACK_MAX_TURN)
 
     def _held(self) -> list[tuple[Array, Array]]:
         return [(self.plate_joint.qpos[:, :3], self.hand_gap() <= 0)]
@@ -128,8 +106,4 @@ class PlateSimulation(TableSimulation):
         }
 
     def _judge_substeps(self, records: dict[str, Array]) -> None:
-        readings = records["sensordata"]
-        contacts = readings.reshape(*readings.shape[:2], -1, 6)
-        pressing = contacts[..., 0].sum(2).max(1)
-        striking = -contacts[..., 3].min((1, 2))
-        self.cracked[(pressing > CRACK_FORCE) | (striking > CRACK_SPEED)] = 1
+        self.cracked[self._cracks.broken(records["sensordata"])[:, 0]] = 1
