@@ -7,6 +7,7 @@ defaults:
   - reward: progress
   - learner: ddpg
   - shaping: none
+  - randomize: none
   - viewer: auto
   - report: default
   - csv: default

@@ -1,9 +1,12 @@
 """How a real arm differs from its simulation. conf/randomize/none.yaml explains each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, Field
+
+from pipeline.common.settings import build
 
 
 def _in_order(ends: tuple[float, float]) -> tuple[float, float]:
@@ -33,6 +36,13 @@ class Faults:
     camera_turn: Annotated[tuple[_Degrees, _Degrees], AfterValidator(_in_order)] = (0, 0)
     light: _Share = 0
     colours: _Share = 0
+
+    @classmethod
+    def of(cls, settings: "Faults | Mapping[str, Any]") -> "Faults":
+        if isinstance(settings, Faults):
+            return settings
+        faults: Faults = build({**settings, "_target_": f"{__name__}.{cls.__name__}"}, "faults.")
+        return faults
 
     def __bool__(self) -> bool:
         return self != NO_FAULTS

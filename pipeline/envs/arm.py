@@ -80,6 +80,14 @@ class ArmSimulation(ABC):
         targets = self.controller.joint_targets(hand_actions[:, :6])
         return np.concatenate([targets, hand_actions[:, 6:]], 1, dtype=np.float32)
 
+    def idle_actions(self) -> Array:
+        """The actions that hold the arm where it was last sent, with the gripper as an episode starts."""
+        motions = self.controller.targets if self.joint_actions else np.zeros((len(self.qpos), 6))
+        grip = np.full(
+            (len(motions), len(self.action_low) - self._motions), 1.0 if self.starts_open else -1.0
+        )
+        return np.concatenate([motions, grip], 1)
+
     def refresh(self, rows: Array | None = None) -> None:
         """Bring poses up to date with the state."""
         self.batch.forward(rows, _POSITIONS)

@@ -1,19 +1,17 @@
-"""Small images of a simulation, by casting a ray through each pixel. This needs no OpenGL."""
+"""A simulation's cameras: where they are, and how each episode's light and colours differ."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import mujoco
 import numpy as np
 
 from pipeline.common.arrays import Array, Obs
+from pipeline.common.faults import Faults
 
-SIDE = 64  # Pixels.
-_SOLID_GROUPS = np.array([1, 0, 0, 1, 0, 0], np.uint8)  # What collides is far simpler than its looks.
-_REACH = 3.0  # m
+SIDE = 64  # Pixels, unless the task says otherwise.
 _SKY = 0.8, 0.83, 0.87
-_LIGHT = np.array([0.36, 0.48, 0.8])
-_AMBIENT = 0.65
 
 
 @dataclass(frozen=True)
@@ -22,57 +20,103 @@ class Camera:
     looks_at: tuple[float, float, float]
     up: tuple[float, float, float]
     degrees: float
-    """The angle of view."""
+    """The vertical angle of view."""
     frame: tuple[Literal["site", "camera"], str | int] | None = None
     """The element of the model in whose frame the above are, if not in the world's."""
 
-    def rays(self) -> Array:
-        """A unit vector for each pixel, row by row from the top left."""
-        ahead = _unit(np.subtract(self.looks_at, self.position))
-        right = _unit(np.cross(ahead, self.up))
-        offsets = np.tan(np.radians(self.degrees) / 2) * (2 * np.arange(SIDE) + 1 - SIDE) / SIDE
-        rays = ahead + offsets[None, :, None] * right + offsets[:, None, None] * np.cross(ahead, right)
-        return _unit(rays.reshape(-1, 3))
+    def axes(self) -> Array:
+        """Unit vectors as rows: ahead, to the right and down."""
+        ahead = unit(np.subtract(self.looks_at, self.position))
+        right = unit(np.cross(ahead, self.up))
+        return np.array([ahead, right, np.cross(ahead, right)])
+
+    def carrier_pose(self, data: mujoco.MjData) -> tuple[Array, Array]:
+        """The position and rotation of its frame."""
+        if not self.frame:
+            return np.zeros(3), np.eye(3)
+        carrier = getattr(data, self.frame[0])(self.frame[1])
+        return carrier.xpos, carrier.xmat.reshape(3, 3)
+
+    def moved(self, shift: Array, turn: Array) -> "Camera":
+        """`turn` is a rotation vector, in radians."""
+        quat, rotation = np.array([1.0, 0, 0, 0]), np.zeros(9)
+        mujoco.mju_quatIntegrate(quat, turn, 1)
+        mujoco.mju_quat2Mat(rotation, quat)
+        position, (ahead, _, down) = self.position + shift, self.axes() @ rotation.reshape(3, 3).T
+        return replace(self, position=tuple(position), looks_at=tuple(position + ahead), up=tuple(-down))
 
 
-class Cameras:
-    def __init__(self, model: mujoco.MjModel, cameras: dict[str, Camera]) -> None:
-        self._model, self._data = model, mujoco.MjData(model)
-        self._cameras, self._rays = cameras, {name: camera.rays() for name, camera in cameras.items()}
-        self._colours = 255 * np.r_[_geom_colours(model), [_SKY]].astype(np.float32)
-        self._geoms, self._distances = np.empty(SIDE**2, np.int32), np.empty(SIDE**2)
-        self._normals = np.empty(3 * SIDE**2)
-        self._states = np.empty((0, 0))
-        self._images: Obs = {}
+@dataclass(frozen=True, eq=False)
+class Look:
+    """How one episode appears."""
+
+    cameras: dict[str, Camera]
+    colours: Array
+    """Red, green and blue from 0 to 1: a row for each geom, and a last one for the sky."""
+    brightness: float
+    light_tilt: Array
+    """Added to the direction of each light."""
+
+
+class Cameras(ABC):
+    """Images of each copy of a simulation. A subclass draws them."""
+
+    def __init__(
+        self, model: mujoco.MjModel, cameras: dict[str, Camera], count: int, size: tuple[int, int]
+    ) -> None:
+        self._usual = Look(cameras, np.r_[_geom_colours(model), [_SKY]], 1.0, np.zeros(3))
+        self._looks = [self._usual] * count
+        self._images = {name: np.empty((count, *size, 3), np.uint8) for name in cameras}
+        self._states: list[Array | None] = [None] * count
+
+    def vary(self, row: int, faults: Faults, rng: np.random.Generator) -> None:
+        """Draw this copy's look for a new episode."""
+        cameras = {
+            name: camera.moved(
+                _within(faults.camera_shift, rng), np.radians(_within(faults.camera_turn, rng))
+            )
+            for name, camera in self._usual.cameras.items()
+        }
+        # What had one colour still has, so a mark stays a mark.
+        palette, places = np.unique(self._usual.colours, axis=0, return_inverse=True)
+        palette = (palette + faults.colours * rng.uniform(-1, 1, palette.shape)).clip(0, 1)
+        brightness, tilt = 1 + faults.light * rng.uniform(-1, 1), 2 * faults.light * rng.uniform(-1, 1, 3)
+        self._looks[row], self._states[row] = Look(cameras, palette[places], brightness, tilt), None
 
     def images(self, states: Array) -> Obs:
-        """For each camera, (len(states), SIDE, SIDE, 3) bytes. Only states that have changed are drawn."""
-        if not self._images:
-            self._states = np.full_like(states, np.nan)
-            self._images = {name: np.empty((len(states), SIDE, SIDE, 3), np.uint8) for name in self._rays}
-        for row in np.flatnonzero((states != self._states).any(1)):
-            mujoco.mj_setState(self._model, self._data, states[row], mujoco.mjtState.mjSTATE_INTEGRATION)
-            mujoco.mj_kinematics(self._model, self._data)
-            mujoco.mj_comPos(self._model, self._data)
-            mujoco.mj_camlight(self._model, self._data)
-            for name, images in self._images.items():
-                images[row] = self._draw(name)
-        self._states[:] = states
+        """For each camera, (copies, height, width, 3) bytes. Only states that have changed are drawn."""
+        changed = {
+            row: state.copy()
+            for row, (state, drawn) in enumerate(zip(states, self._states, strict=True))
+            if drawn is None or (state != drawn).any()
+        }
+        self._draw(changed)
+        for row, state in changed.items():
+            self._states[row] = state
         return {name: images.copy() for name, images in self._images.items()}
 
-    def _draw(self, name: str) -> Array:
-        origin, rays = np.array(self._cameras[name].position), self._rays[name]
-        if frame := self._cameras[name].frame:
-            carrier = getattr(self._data, frame[0])(frame[1])
-            rotation = carrier.xmat.reshape(3, 3)
-            origin, rays = carrier.xpos + rotation @ origin, rays @ rotation.T
-        hits = self._geoms, self._distances, self._normals
-        mujoco.mj_multiRay(
-            self._model, self._data, origin, rays.ravel(), _SOLID_GROUPS, True, -1, *hits, len(rays), _REACH
-        )
-        light = _AMBIENT + (1 - _AMBIENT) * (self._normals.reshape(-1, 3) @ _LIGHT)
-        image: Array = (self._colours.take(self._geoms, 0) * light[:, None]).reshape(SIDE, SIDE, 3)
-        return image
+    @abstractmethod
+    def _draw(self, states: dict[int, Array]) -> None:
+        """Fill these rows of `_images`."""
+
+
+def pose(model: mujoco.MjModel, data: mujoco.MjData, state: Array) -> None:
+    """Compute all that drawing needs of a state."""
+    mujoco.mj_setState(model, data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_comPos(model, data)
+    mujoco.mj_camlight(model, data)
+
+
+def unit(vectors: Array) -> Array:
+    scaled: Array = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return scaled
+
+
+def _within(lengths: tuple[float, float], rng: np.random.Generator) -> Array:
+    """A vector from anywhere between two spheres."""
+    vector: Array = unit(rng.normal(size=3)) * np.cbrt(rng.uniform(*np.power(lengths, 3)))
+    return vector
 
 
 def _geom_colours(model: mujoco.MjModel) -> Array:
@@ -84,8 +128,3 @@ def _geom_colours(model: mujoco.MjModel) -> Array:
         looks = np.flatnonzero(~hidden & (model.geom_bodyid == model.geom_bodyid[geom]))
         colours[geom] = colours[looks[0] if looks.size else geom]
     return np.asarray(colours[:, :3])
-
-
-def _unit(vectors: Array) -> Array:
-    unit: Array = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return unit

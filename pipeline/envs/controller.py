@@ -41,7 +41,7 @@ class Controller:
             np.full(6, 1e-4) if count >= 6 else np.repeat([1e-6, 1e-6 / _TURN_WEIGHT**2], 3)
         )
 
-        self._qpos, self._targets = batch.bind("qpos"), batch.bind("userdata")[:, :count]
+        self._qpos, self.targets = batch.bind("qpos"), batch.bind("userdata")[:, :count]
         hand = batch.site(HAND)
         self._hand_pos, self._hand_rot = hand.xpos, hand.xmat.reshape(-1, 3, 3)
         self._hand_body = model.site(HAND).bodyid[0]
@@ -92,12 +92,12 @@ class Controller:
         return np.concatenate([position - self._hand_pos[rows], turn], 1)
 
     def _set_joints(self, rows: Array, joints: Array) -> None:
-        self._qpos[np.ix_(rows, np.r_[self.addresses])] = self._targets[rows] = joints
+        self._qpos[np.ix_(rows, np.r_[self.addresses])] = self.targets[rows] = joints
 
     def _origin(self) -> Array:
         """Setting out from the last target stops a load from sagging further at every step."""
         joints = self._qpos[:, self.addresses]
-        return clip(self._targets, joints - self._slack, joints + self._slack)
+        return clip(self.targets, joints - self._slack, joints + self._slack)
 
     def _motion_for(self, origin: Array, displacements: Array) -> Array:
         jacobian, twist = self._jacobian(None), displacements * self.max_twist
@@ -111,7 +111,7 @@ class Controller:
 
     def _controls_for(self, origin: Array, motion: Array, grip: Array) -> Array:
         motion = self._within_limits(origin, motion)
-        self._targets[:] = origin + motion
+        self.targets[:] = origin + motion
         self._controls[..., self._servos] = origin[:, None] + self._sweep * motion[:, None]
         if gripper := self._robot.gripper:
             middle, half = (gripper.open + gripper.closed) / 2, (gripper.open - gripper.closed) / 2

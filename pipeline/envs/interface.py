@@ -1,6 +1,6 @@
 """Offer an `ArmSimulation` through Gymnasium's single and vector interfaces."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any
 
@@ -12,10 +12,16 @@ from gymnasium.vector.utils import batch_space
 
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.cores import available_cores
+from pipeline.common.faults import NO_FAULTS, Faults
+from pipeline.common.settings import checked
+from pipeline.data.task import ImageSize, Renderer
 from pipeline.envs.actions import CONTROL_PERIOD
 from pipeline.envs.arm import SUCCESS, ArmSimulation
-from pipeline.envs.cameras import Cameras
+from pipeline.envs.cameras import SIDE, Cameras
+from pipeline.envs.faulty_arm import FaultyArm
+from pipeline.envs.ray_casting import RayCaster
 from pipeline.envs.registry import entry_for
+from pipeline.envs.rendering import MujocoRenderer
 
 _ARM_KEYS = "hand_position", "hand_axes", "gripper_opening", "joint_positions"
 _OBS_BOUND = 100.0  # Far past any reading, which are metres, unit vectors and shares.
@@ -26,6 +32,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
 
     The reward is 1 on a step that would count as success and 0 otherwise. Only time ends an episode.
     `options` go to the simulation. With `cameras`, images stand in for every reading but the arm's own.
+    `faults` may be a dict of the `randomize` settings.
     """
 
     def __init__(
@@ -37,6 +44,9 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         threads: int = 0,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         cameras: bool = False,
+        renderer: Renderer = "rays",
+        image_size: ImageSize = (SIDE, SIDE),
+        faults: Faults | Mapping[str, Any] = NO_FAULTS,
         **options: Any,
     ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -48,7 +58,14 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         if not entry.simulation or not entry.horizon:
             raise ValueError(f"{task} is not registered with a simulation")
         self.simulation: ArmSimulation = resolve_name(entry.simulation)(num_envs, threads, variant, **options)
-        self._cameras = Cameras(self.simulation.model, self.simulation.cameras) if cameras else None
+        self._faults = Faults.of(faults)
+        self.arm = FaultyArm(self.simulation, self._faults)
+        self._cameras: Cameras | None = None
+        if cameras:
+            size = checked("image_size", image_size, ImageSize)
+            scene = self.simulation.model, self.simulation.cameras, num_envs, size
+            uses_rays = checked("renderer", renderer, Renderer) == "rays"
+            self._cameras = RayCaster(*scene, threads) if uses_rays else MujocoRenderer(*scene)
         self.num_envs = num_envs
         self.horizon = max_episode_steps or entry.horizon
         self.single_observation_space = Dict(
@@ -87,7 +104,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         if actions.shape != self.action_space.shape or not np.isfinite(actions).all():
             raise ValueError(f"actions must be finite numbers of shape {self.action_space.shape}")
         ended = (self._elapsed >= self.horizon).nonzero()[0]
-        blew_up = self.simulation.step(actions)
+        blew_up = self.arm.step(actions)
         self._elapsed += 1
         if ended.size and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self._restart(ended)
@@ -102,7 +119,7 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
         )
 
     def observe(self) -> Obs:
-        readings = self.simulation.observe()
+        readings = self.arm.observe()
         if not self._cameras:
             return readings
         own = {key: values for key, values in readings.items() if key in _ARM_KEYS}
@@ -111,6 +128,12 @@ class ArmVectorEnv(VectorEnv[Obs, Array, Array]):
     def _restart(self, rows: Array) -> None:
         self.simulation.reset(rows, [self.generators[row] for row in rows])
         self._elapsed[rows] = 0
+        if self._faults:  # They are drawn after the start, so a seed starts alike with and without them.
+            generators = [np.random.default_rng(self.generators[row].integers(2**63)) for row in rows]
+            self.arm.begin(rows, generators)
+            for row, rng in zip(rows, generators, strict=True):
+                if self._cameras:
+                    self._cameras.vary(row, self._faults, rng)
 
     def _info(self) -> dict[str, Any]:
         outcomes = self.simulation.outcomes()

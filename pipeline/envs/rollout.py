@@ -36,6 +36,19 @@ class Policy(ABC):
         return False
 
 
+class Sighted(Policy):
+    """A policy of readings, in environments of ours that give images in their place."""
+
+    def __init__(self, policy: Policy, envs: TaskEnvs) -> None:
+        self._policy, self._arm = policy, envs.arm
+
+    def begin(self, row: int, seed: int) -> None:
+        self._policy.begin(row, seed)
+
+    def act(self, obs: Obs) -> Array:
+        return self._policy.act(self._arm.observe())
+
+
 class Rollout:
     """Steps environments and hands back whole episodes. Each starts from the next of `seeds`."""
 

@@ -17,6 +17,7 @@ from pipeline.common.errors import InputError
 from pipeline.data.spaces import Spaces, named_parts
 from pipeline.data.task import NO_TASK, Task, TaskRecord
 from pipeline.envs.arm import ArmSimulation
+from pipeline.envs.faulty_arm import FaultyArm
 from pipeline.envs.gym_envs import make_vector, time_limit
 from pipeline.envs.interface import ArmVectorEnv
 from pipeline.envs.registry import TaskEntry, load_entry
@@ -41,6 +42,12 @@ class TaskEnvs:
         """The first environment, if it is one of Gymnasium's."""
         return None if self.simulation else self.vector.unwrapped.envs[0].unwrapped  # type: ignore[attr-defined]
 
+    @property
+    def arm(self) -> FaultyArm:
+        """Of one of our own tasks: its readings, whether or not it gives images, and its delays."""
+        assert isinstance(self.vector, ArmVectorEnv)
+        return self.vector.arm
+
     def starts(self, seeds: Iterable[int]) -> Obs:
         """First observations, which cost no steps."""
         rows = [named_parts(self.vector.reset(seed=seed)[0]) for seed in seeds]
@@ -59,6 +66,8 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
     if entry.simulation:
         if unknown := [name for name in task.kwargs if name not in entry.kwargs]:
             raise InputError(f"{task.id} takes no task.kwargs.{unknown[0]}")
+        if not task.cameras and (idle := task.options.keys() & {"renderer", "image_size"}):
+            raise InputError(f"task.{min(idle)} needs task.cameras=true")
         judge = {"success": _success_function(task.success)} if task.success else {}
         ours = ArmVectorEnv(
             str(entry.id),
@@ -68,6 +77,9 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
             threads,
             AutoresetMode.DISABLED,
             task.cameras,
+            task.renderer,
+            task.image_size,
+            task.faults,
             **task.kwargs | judge,
         )
         record = TaskRecord(
@@ -78,9 +90,9 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
             ours.simulation.fingerprints(),
         )
         return TaskEnvs(ours, record, ours.horizon, ours.simulation, entry)
-    if task.variant or task.cameras:
-        setting = "variant" if task.variant else "cameras"
-        raise InputError(f"{task.id} has no {setting}: task.{setting} is for plate, pour and scenes")
+    for option in task.options:
+        setting = "randomize" if option == "faults" else f"task.{option}"
+        raise InputError(f"{task.id} has no {option}: {setting} is for the arm's tasks and for scenes")
     theirs = make_vector(task, entry, count, threads)
     horizon = time_limit(theirs.envs[0])
     record = TaskRecord(task, _spaces(task, theirs), None, theirs.metadata.get("render_fps"))
@@ -89,12 +101,18 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
     return TaskEnvs(theirs, record, horizon, None, entry)
 
 
+def without_cameras(task: Task) -> Task:
+    """The same task with readings of the objects."""
+    return replace(task, cameras=False, renderer=Task.renderer, image_size=Task.image_size)
+
+
 def registered_spec(task: Task) -> EnvSpec:
     """From which Gymnasium makes the task's environment, without what a preset wraps around it."""
     horizon = make(task, 1).horizon
-    flags = {name: True for name in ("variant", "cameras") if getattr(task, name)}
     registered = gymnasium.spec(task.id)
-    spec = replace(registered, max_episode_steps=horizon, kwargs=registered.kwargs | task.kwargs | flags)
+    spec = replace(
+        registered, max_episode_steps=horizon, kwargs=registered.kwargs | task.kwargs | task.options
+    )
     if str(spec.entry_point).startswith("gymnasium_robotics."):
         kwargs = spec.kwargs | {"task": task.id}
         return replace(spec, entry_point="pipeline.envs.robotics:make_patched", kwargs=kwargs)

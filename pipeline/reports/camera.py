@@ -24,7 +24,7 @@ from pipeline.common.arrays import Array
 from pipeline.common.errors import InputError
 from pipeline.data.files import written_aside
 from pipeline.envs.rods import as_geom
-from pipeline.envs.task import TaskEnvs, make
+from pipeline.envs.task import TaskEnvs, make, without_cameras
 from pipeline.reports.video import NO_VIDEO, Shot
 
 _MOST_FRAMES_PER_SECOND = 30
@@ -49,7 +49,7 @@ def frames(shot: Shot) -> Iterator[tuple[float, Array]]:
 
 @contextmanager
 def _camera(shot: Shot) -> Iterator[tuple[TaskEnvs, Callable[[], Array]]]:
-    envs = make(replace(shot.task, cameras=False), 1, threads=1)
+    envs = make(without_cameras(shot.task), 1, threads=1)
     if simulation := envs.simulation:
         model, data = simulation.model, mujoco.MjData(simulation.model)
         if shot.drawing_seconds:  # Shadows and smoothed edges take most of a frame's time on a CPU.

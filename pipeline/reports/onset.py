@@ -7,14 +7,14 @@ from pipeline.data.task import Task
 from pipeline.envs.arm import UNFINISHED
 from pipeline.envs.reenactment import Reenactment, obstacle
 from pipeline.envs.rollout import NO_TIME_LIMIT
-from pipeline.envs.task import TaskEnvs, make
+from pipeline.envs.task import TaskEnvs, make, without_cameras
 
 
 def onset(task: Task, episode: Episode) -> str | None:
     """In words, the moment from which a failed episode's cause held. One with no cause fails by ending."""
     if episode.success is not False or episode.seed is None:
         return None
-    envs = make(replace(task, cameras=False, horizon=NO_TIME_LIMIT), 1)
+    envs = make(replace(without_cameras(task), horizon=NO_TIME_LIMIT), 1)
     step = len(episode) if episode.verdict == UNFINISHED else _first_step_of_outcome(envs, episode)
     if step is None:
         return None
