@@ -19,7 +19,12 @@ from pipeline.nets.models import Actor, ActorDesign, PolicyNet
 from pipeline.nets.state import Stateful
 from pipeline.nets.steps import Batch, Fragment
 
-_TRAINED_BY = {"actor": "a neural learner", "q": "learner=dqn or rainbow", "table": "a tabular learner"}
+_TRAINED_BY = {
+    "actor": "a neural learner",
+    "q": "learner=dqn or rainbow",
+    "table": "a tabular learner",
+    "student": "distilling its teacher again",
+}
 NO_DENSITY = "this reward needs the density of the policy's actions: add learner=sac"
 
 

@@ -67,6 +67,7 @@ class FrozenPolicy(_Frozen[PolicyNet]):
     def reset(self, row: int | None = None) -> None:
         """Call between episodes, or for the one row of a batch whose episode has ended."""
         self._frames.reset(row)
+        self._net.reset(row)
         self._taken[slice(None) if row is None else slice(row, row + 1)] = 0
 
     def _follow(self, plans: Array) -> Array:

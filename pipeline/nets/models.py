@@ -49,6 +49,9 @@ class PolicyNet(ObsNet):
         """(batch, steps, unit size): what to do before looking again."""
         return self.forward(obs)[:, None]
 
+    def reset(self, row: int | None = None) -> None:
+        """An episode begins in this row, or in all. For a network whose `plan` remembers earlier steps."""
+
     def acting_each_step(self) -> Self:
         """From now on it looks again after every action, as critics assume."""
         return self

@@ -24,6 +24,7 @@ from pipeline.nets.encoder import Encoder, EncoderDesign
 from pipeline.nets.mlp import Activation, Architecture, Depth, Network, name_of
 from pipeline.nets.models import Actor, ActorDesign, ObsNet, PolicyNet, RewardNet
 from pipeline.nets.q_network import QDesign, QNet, raw_image_shapes
+from pipeline.nets.student import Student, StudentDesign
 from pipeline.nets.table import Table, TableDesign
 from pipeline.training.migration import migrated
 
@@ -49,7 +50,7 @@ class _Design:
 
     encoder: EncoderDesign
     architecture: _SavedArchitecture | None
-    policy: Annotated[ActorDesign | QDesign | TableDesign, Field(discriminator="kind")] | None
+    policy: Annotated[ActorDesign | QDesign | TableDesign | StudentDesign, Field(discriminator="kind")] | None
     goal: GoalModel | None = None
 
 
@@ -166,6 +167,8 @@ def _untrained(
 ) -> ObsNet:
     if isinstance(design.policy, TableDesign):
         return Table(spaces, design.policy)
+    if isinstance(design.policy, StudentDesign):
+        return Student(spaces, design.policy)
     state = {
         name.removeprefix("encoder."): each for name, each in weights.items() if name.startswith("encoder.")
     }
