@@ -5,7 +5,7 @@ id: null
 file: null # A scene's YAML file.
 success: null # For a scene: module:function, which says from an observation whether the task is done.
 variant: null # true: changed geometry and dynamics that no demo covers.
-cameras: null # true: cameras stand in for all readings of the objects. For plate, pour and scenes.
+cameras: null # true: cameras stand in for all readings of the objects. For the arm's tasks and scenes.
 renderer: null # What draws them: rays, which needs no OpenGL, or mujoco. Unset: rays.
 image_size: null # Their height and width. Unset: [64,64].
 faults: ${randomize}

@@ -119,7 +119,7 @@ def _rays(camera: Camera, height: int, width: int) -> Array:
 
 def _solid(model: mujoco.MjModel) -> Array:
     """The geoms to draw. A fine mesh is left out where a collision shape stands for it."""
-    solid = np.isin(model.geom_group, _SOLID_GROUPS)
+    solid: Array = np.isin(model.geom_group, _SOLID_GROUPS)
     meshes = np.flatnonzero((model.geom_type == mujoco.mjtGeom.mjGEOM_MESH.value) & (model.geom_group == 0))
     is_fine = model.mesh_facenum[model.geom_dataid[meshes]] > _FINE_FACES
     has_shape = np.isin(model.geom_bodyid[meshes], model.geom_bodyid[model.geom_group == 3])

@@ -73,7 +73,7 @@ def make(task: Task, count: int, threads: int = 0) -> TaskEnvs:
             str(entry.id),
             count,
             task.variant,
-            task.horizon,
+            task.horizon or entry.horizon,
             threads,
             AutoresetMode.DISABLED,
             task.cameras,

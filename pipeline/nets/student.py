@@ -32,7 +32,8 @@ class Student(PolicyNet):
     """action = clip(net(readings, their recent changes, recent actions, features of each image)).
 
     Its memory has a slot for each earlier step, the newest first: a 1, that step's readings and its action.
-    All zeros stand for an episode's start.
+    Then comes the opening: how far the hand moved in each of the episode's first steps. That shows the delay,
+    which later steps hide, as a smooth motion looks the same early or late. All zeros stand for a start.
     """
 
     mean: Tensor
@@ -45,14 +46,16 @@ class Student(PolicyNet):
         super().__init__(Encoder(size), None)
         self.design: StudentDesign = design
         self.reads_images, self._slot = bool(spaces.images), 1 + size + spaces.unit_size
-        self.memory_size = design.memory * self._slot
+        self._slots_size, opening = design.memory * self._slot, max(design.memory - 1, 0)
+        self.memory_size = self._slots_size + opening
+        self._hand = columns_of(spaces, "hand_position") if design.memory else slice(0)
         self.cameras = [ConvNet(spaces.obs_shapes[key], False, coarse=True) for key in spaces.images]
         self.convolutions = nn.ModuleList(self.cameras)
         self.summaries = nn.ModuleList(
             nn.Sequential(nn.Linear(camera.output_size, _PER_CAMERA), nn.LayerNorm(_PER_CAMERA))
             for camera in self.cameras
         )
-        inputs = 2 * size + self.memory_size + _PER_CAMERA * len(self.cameras)
+        inputs = 2 * size + self.memory_size + opening + _PER_CAMERA * len(self.cameras)
         self.net = mlp([inputs, design.hidden, design.hidden, spaces.unit_size], "silu")
         for name in ("mean", "spread", "end", "motion"):
             self.register_buffer(name, torch.ones(size))
@@ -73,9 +76,14 @@ class Student(PolicyNet):
         return actions, self.remember(memory, numbers, actions)
 
     def remember(self, memory: Tensor, numbers: Tensor, actions: Tensor) -> Tensor:
-        return torch.cat([torch.ones_like(actions[:, :1]), numbers, actions, memory], 1)[
-            :, : self.memory_size
-        ]
+        if not self.memory_size:
+            return memory
+        slots, opening = memory[:, : self._slots_size], memory[:, self._slots_size :]
+        filled, step = slots[:, :: self._slot], (numbers - slots[:, 1 : 1 + len(self.mean)])[:, self._hand]
+        moved = (step.square().sum(1, keepdim=True) / self.motion[self._hand].square().sum()).sqrt()
+        opening = opening + (filled[:, :-1] - filled[:, 1:]) * moved
+        newest = torch.ones_like(moved), numbers, actions
+        return torch.cat([*newest, slots[:, : self._slots_size - self._slot], opening], 1)
 
     def features(self, numbers: Tensor, small: Sequence[Tensor], memory: Tensor) -> Tensor:
         # The close-up lies where the teacher ends, since the last millimetres there decide a task.
@@ -84,7 +92,7 @@ class Student(PolicyNet):
             2 * torch.tanh((numbers - self.end) / (_CLOSE_UP * self.spread)),
         ]
         later = numbers
-        for first in range(0, self.memory_size, self._slot):
+        for first in range(0, self._slots_size, self._slot):
             slot = memory[:, first : first + self._slot]
             filled, earlier, action = (
                 slot[:, :1],
@@ -93,6 +101,9 @@ class Student(PolicyNet):
             )
             parts += [filled, filled * ((later - earlier) / self.motion).clamp(-_CLIP, _CLIP), 2 * action]
             later = earlier
+        if self.design.memory > 1:
+            opening = memory[:, self._slots_size :]
+            parts += [opening, 4 * opening / (opening.amax(1, keepdim=True) + 0.1)]
         for camera, summary, images in zip(self.cameras, self.summaries, small, strict=True):
             parts.append(summary(camera(images).to(numbers.dtype)))
         return torch.cat(parts, 1)
@@ -110,3 +121,9 @@ class Student(PolicyNet):
 
     def reset(self, row: int | None = None) -> None:
         self._memory[slice(None) if row is None else slice(row, row + 1)] = 0
+
+
+def columns_of(spaces: Spaces, key: str) -> slice:
+    """Where a reading lies in a flattened observation."""
+    place = [each for each in spaces.obs_shapes if each not in spaces.images].index(key)
+    return slice(sum(spaces.widths[:place]), sum(spaces.widths[: place + 1]))

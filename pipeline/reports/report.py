@@ -20,6 +20,7 @@ from pipeline.envs.registry import entry_for
 from pipeline.reports import charts
 from pipeline.reports.metrics import CLOCKS, clock_of
 from pipeline.reports.onset import onset
+from pipeline.reports.summary import measure_text
 from pipeline.reports.video import Shot, write_video
 from pipeline.training.evaluation import Evaluation
 
@@ -99,6 +100,7 @@ def write_report(folder: RunFolder, findings: Findings) -> None:
         videos=videos,
         clip_steps=_CLIP_STEPS,
         no_video=no_video,
+        measure_text=measure_text,
     )
     path = folder.path / "report.html"
     with written_aside(path) as aside:

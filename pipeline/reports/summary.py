@@ -49,6 +49,10 @@ def suggest(settings: str, **values: Path | int | None) -> None:
     console.print(f"Next: python -m pipeline {settings} {' '.join(quoted)}")
 
 
+def measure_text(name: str, value: float) -> str:
+    return f"{value:.1%}" if name.startswith("share") else f"{value:.2f}"
+
+
 def _table(evaluations: "dict[str, Evaluation]") -> Table:
     rows = {name: _cells(evaluation) for name, evaluation in evaluations.items()}
     episodes = next(iter(evaluations.values())).episodes
@@ -69,6 +73,6 @@ def _cells(evaluation: "Evaluation") -> dict[str, str]:
     return {
         "success": f"{evaluation.success_rate:.1%}",
         "95% interval": f"{100 * low:.1f}-{high:.1%}",
-        **{name.replace("_", " "): f"{value:.1%}" for name, value in evaluation.measures.items()},
+        **{name.replace("_", " "): measure_text(name, value) for name, value in evaluation.measures.items()},
         "failures": ", ".join(f"{count} {cause}" for cause, count in evaluation.failures.items()) or "none",
     }
