@@ -1,10 +1,11 @@
 """What leaves this program: LeRobot datasets, many episodes of a policy, and ONNX files.
 
     python benchmarks/exporting.py lerobot <python of an environment with lerobot[training]>
-    python benchmarks/exporting.py memory <a plate policy.pt>      # needs 4 GB of disk while it runs
+    python benchmarks/exporting.py memory <a plate policy.pt that was distilled with randomize=real>
     python benchmarks/exporting.py onnx <a policy.pt>
 
-Each step is saved under --out as it ends, and a second call does only what is missing.
+The second needs 4 GB of disk while it runs. Each step is saved under --out as it ends, and a second call
+does only what is missing.
 """
 
 import argparse
@@ -19,7 +20,10 @@ import numpy as np
 from main_job import pipeline as run
 
 import pipeline
+from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.hdf5 import read_demos
+from pipeline.envs.task import registered_spec
+from pipeline.training.checkpoints import read_record
 
 SMALL_ACT = {
     "type": "act",
@@ -95,7 +99,7 @@ def memory(policy: Path, out: Path) -> None:
     """Time and peak memory of recording a policy with cameras, and of exporting that."""
     for episodes in (100, 1000):
         demos = out / f"{episodes}.hdf5"
-        settings = f"policy={policy}", "task.cameras=true", f"episodes={episodes}"
+        settings = f"policy={policy}", "task.cameras=true", "randomize=real", f"episodes={episodes}"
         runs = {
             "record": run(out / f"record-{episodes}", "stage=record", *settings, f"demos={demos}"),
             "export": run(out / f"export-{episodes}", "stage=export", "format=lerobot", f"demos={demos}"),
@@ -107,26 +111,39 @@ def memory(policy: Path, out: Path) -> None:
 
 
 def onnx(policy: Path, out: Path) -> None:
-    """A step on one core, and how far its actions are from `load_policy`'s, along the policy's episodes."""
+    """The loop of docs/robot.md in the simulator, on one core, with `load_policy` asked at every step too."""
+    import gymnasium
     import onnxruntime
 
-    demos, one_core = out / "episodes.hdf5", onnxruntime.SessionOptions()
+    page = (Path(__file__).parents[1] / "docs/robot.md").read_text(encoding="utf-8")
+    docs, one_core = {"__name__": "robot"}, onnxruntime.SessionOptions()
+    exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], docs)
     one_core.intra_op_num_threads = 1
-    run(out / "record", "stage=record", f"policy={policy}", "episodes=5", f"demos={demos}")
-    exported = run(out / "export", "stage=export", f"policy={policy}")
-    session, ours = onnxruntime.InferenceSession(exported["to"], one_core), pipeline.load_policy(policy)
-    seconds, worst = [], 0.0
-    for episode in read_demos(demos).episodes:
+    session = onnxruntime.InferenceSession(run(out, "stage=export", f"policy={policy}")["to"], one_core)
+    env, ours = (
+        gymnasium.make(registered_spec(read_record(policy, "policy").task)),
+        pipeline.load_policy(policy),
+    )
+    seconds, differences, successes = [], [], 0
+
+    class Watched(docs["SimulatedArm"]):
+        def read(self) -> dict:
+            self.began = time.thread_time()
+            return super().read()
+
+        def send(self, action: np.ndarray) -> None:
+            seconds.append(time.thread_time() - self.began)
+            differences.append(np.abs(action - ours(self.obs)).max())
+            super().send(action)
+
+    for seed in (seeds := episode_seeds(Purpose.EVALUATE, 0)[:50]):
         ours.reset()
-        for step in range(len(episode)):
-            obs = {key: rows[step : step + 1] for key, rows in episode.obs.items()}
-            began = time.process_time()
-            (action,) = session.run(None, obs)
-            seconds.append(time.process_time() - began)
-            worst = max(worst, np.abs(action - ours(obs)).max())
+        docs["run_episode"](session, arm := Watched(env, seed), env.spec.max_episode_steps, real_time=False)
+        successes += arm.info["is_success"]
     usual, slow = 1000 * np.percentile(seconds, [50, 99])
-    print(f"{len(seconds)} steps: median {usual:.2f} ms, 99th percentile {slow:.2f} ms of CPU time")
-    print(f"largest difference from load_policy: {worst:.1e}")
+    print(f"{successes} of {len(seeds)} episodes succeeded, with any faults that the policy was trained with")
+    print(f"from reading to sending: median {usual:.2f} ms, 99th percentile {slow:.2f} ms of CPU time")
+    print(f"largest difference from load_policy in {len(seconds)} steps: {max(differences):.1e}")
 
 
 def main() -> None:

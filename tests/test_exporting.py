@@ -1,5 +1,6 @@
 """Our files as the other tools' own code reads them, and theirs as we do."""
 
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +32,7 @@ from pipeline.nets.encoder import Encoder, EncoderDesign
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor, ActorDesign
 from pipeline.nets.q_network import QDesign, QNet
+from pipeline.nets.student import Student, StudentDesign
 from pipeline.nets.table import Table, TableDesign
 from pipeline.nets.vision import VisionEncoder
 from pipeline.training.checkpoints import save_checkpoint
@@ -179,6 +181,7 @@ def _seeing_actor(spaces):
 
 POLICIES = {
     "cameras": (Task("plate", "PlatePlace-v0", cameras=True), _seeing_actor),
+    "distilled": (Task("plate", "PlatePlace-v0"), lambda spaces: Student(spaces, StudentDesign(16))),
     "goal": (
         Task("gym", "FetchPush-v4"),
         lambda spaces: Actor(Encoder(spaces.obs_size), Architecture(16), 4),
@@ -242,3 +245,46 @@ def test_an_observation_may_have_a_name_that_the_graph_uses(run_stage, tmp_path)
     expected = pipeline.load_policy(tmp_path / "policy.pt")(obs)
     obs["observation.action"] = obs.pop("action")
     np.testing.assert_allclose(_exported(run_stage, tmp_path / "policy.pt")(obs), expected, 0, 1e-5)
+
+
+def test_the_docs_loop_for_a_robot_plays_the_policys_own_episode(run_stage, tmp_path):
+    torch.manual_seed(0)
+    record = make(Task("plate", "PlatePlace-v0", cameras=True), 1).record
+    save_checkpoint(tmp_path / "policy.pt", Student(record.spaces, StudentDesign(16, memory=3)), record)
+    exported = run_stage("stage=export", f"policy='{tmp_path}/policy.pt'") / "policy.onnx"
+    page, names = (PLATE.parents[1] / "docs/robot.md").read_text(encoding="utf-8"), {"__name__": "robot"}
+    exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], names)
+    ours, differences = pipeline.load_policy(tmp_path / "policy.pt"), []
+
+    class Compared(names["SimulatedArm"]):
+        def send(self, action):
+            differences.append(np.abs(action - ours(self.read())).max())
+            super().send(action)
+
+    arm = Compared(gymnasium.make("PlatePlace-v0", cameras=True), seed=0)
+    names["run_episode"](onnxruntime.InferenceSession(exported), arm, 8, real_time=False)
+    assert len(differences) == 8 and max(differences) < 1e-5
+
+
+def test_a_policy_of_the_state_records_randomised_images_that_replay(run_stage, tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.stages.record._ATTEMPTS_PER_DEMO", 2)
+    monkeypatch.setattr("pipeline.stages.record.DEFAULT_EPISODES", 1)
+    record = make(Task("plate", "PlatePlace-v0"), 1).record
+    save_checkpoint(
+        tmp_path / "policy.pt", Actor(Encoder(record.spaces.obs_size), Architecture(16), 7), record
+    )
+    command = (
+        "stage=record",
+        f"policy='{tmp_path}/policy.pt'",
+        "randomize=real",
+        "task.horizon=2",
+        "episodes=3",
+    )
+    for name, more in (("state", []), ("seen", ["task.cameras=true", "task.image_size=[16,24]"])):
+        with pytest.raises(InputError, match="only 0 of 2 attempts"):  # It is untrained, and given up on.
+            run_stage(*command, f"demos='{tmp_path}/{name}'", *more)
+    state, seen = (read_demos(tmp_path / name).episodes[1] for name in ("state", "seen"))
+    np.testing.assert_array_equal(seen.actions[0], state.actions[0])
+    assert seen.obs["front_image"].shape == (3, 16, 24, 3) and "plate_position" not in seen.obs
+    replayed = run_stage("stage=replay", f"demos='{tmp_path}/seen'", "viewer=none")
+    assert result(replayed)["drifted"] == 0

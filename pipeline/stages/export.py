@@ -121,7 +121,7 @@ def _choose(
 
 
 def _export_policy(folder: RunFolder, policy: Path, to: Path, network: Any) -> None:
-    from pipeline.nets.onnx_export import input_name, write_onnx  # Only a policy waits for torch to load.
+    from pipeline.nets.onnx_export import write_onnx  # Only a policy waits for torch to load.
     from pipeline.training.checkpoints import read_policy
 
     net, record = read_policy(policy, network)
@@ -129,10 +129,9 @@ def _export_policy(folder: RunFolder, policy: Path, to: Path, network: Any) -> N
     folder.open()
 
     with explained(f"{to} was not written"):
-        write_onnx(to, net, record)
-    inputs = {input_name(key): shape for key, shape in record.spaces.obs_shapes.items()}
+        inputs, outputs = write_onnx(to, net, record)
     folder.write_result({"to": str(to), "inputs": inputs})
-    console.print(f"Saved {to}. Its inputs are {', '.join(inputs)}, and its output is action")
+    console.print(f"Saved {to}. Its inputs are {', '.join(inputs)}, and it gives {' and '.join(outputs)}")
 
 
 def _environment(task: Task) -> tuple[Any, Any]:

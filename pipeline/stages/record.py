@@ -16,7 +16,7 @@ from pipeline.data.recording import Recording
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import TaskChoice
 from pipeline.envs.locations import demos_to_write
-from pipeline.envs.rollout import NO_TIME_LIMIT, Policy, play
+from pipeline.envs.rollout import NO_TIME_LIMIT, Policy, Sighted, play
 from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.reports.summary import suggest
@@ -47,20 +47,19 @@ def run(
             f"viewer={viewer.kind} is for recording by hand: add demonstrator=keyboard, "
             "or watch these demos afterwards with stage=replay"
         )
-    trained = None
+    trained, sighted = None, False
     if policy is None:
         probe = make(task.resolve(), 1)
     else:
-        from pipeline.training.inputs import load_saved  # Only a policy waits for torch to load.
-
-        saved = load_saved(task, policy, network=network)
-        probe, trained = make(saved.probe.record.task, 1), saved.policy
+        probe, trained, sighted = _load_policy(task, policy, network, not isinstance(demonstrator, Device))
     path, wanted = demos_to_write(demos, probe.record.task), episodes or DEFAULT_EPISODES
     if isinstance(demonstrator, Device):
         kept = _by_hand(folder, probe, demonstrator, trained, viewer, path, wanted, seed)
     else:
-        kept = _unattended(folder, probe, trained or demonstrator, path, wanted, seed)
-    if kept:
+        kept = _unattended(folder, probe, trained or demonstrator, sighted, path, wanted, seed)
+    if kept and sighted:
+        suggest("stage=export format=lerobot", demos=path)
+    elif kept:
         learner = " learner=dqn" * bool(probe.record.spaces.choices)
         suggest(
             probe.record.task.override + learner,
@@ -69,13 +68,39 @@ def run(
         )
 
 
+def _load_policy(
+    task: TaskChoice, path: Path, network: Any, unattended: bool
+) -> tuple[TaskEnvs, Policy, bool]:
+    """The task to record, the policy, and whether that reads the state while images are recorded."""
+    from pipeline.training.checkpoints import read_record  # Only a policy waits for torch to load.
+    from pipeline.training.inputs import load_saved
+
+    stored = read_record(path, "policy").task
+    sighted = unattended and bool(task.cameras) and not stored.cameras
+    played = replace(task, cameras=None, renderer=None, image_size=None) if sighted else task
+    saved = load_saved(played, path, network=network)
+    if task.faults and not stored.faults:
+        console.print(
+            f"Note: {path} was trained without faults, so it may succeed only where they are mild. "
+            "stage=distill with the same randomize= makes a policy that copes"
+        )
+    return make(task.resolve(stored), 1), saved.policy, sighted
+
+
 def _unattended(
-    folder: RunFolder, probe: TaskEnvs, author: Scripted | Policy, path: Path, wanted: int, seed: int
+    folder: RunFolder,
+    probe: TaskEnvs,
+    author: Scripted | Policy,
+    sighted: bool,
+    path: Path,
+    wanted: int,
+    seed: int,
 ) -> int:
     scripted = isinstance(author, Scripted)
     horizon = probe.horizon * (_TIME_ALLOWANCE if scripted else 1)
     envs = make(replace(probe.record.task, horizon=horizon), min(wanted, 16))
     policy = author.policy(envs, stops=True) if isinstance(author, Scripted) else author
+    policy = Sighted(policy, envs) if sighted else policy
     with Recording(path, probe.record) as recording:
         folder.open()
         seeds = list(islice(_unused_seeds(recording, seed), _ATTEMPTS_PER_DEMO * wanted))
@@ -87,7 +112,8 @@ def _unattended(
                 good = episode.success is not False
                 kept, failed = kept + good, failed + (not good)
                 advance(good)
-                if kept == wanted:
+                # A hopeless demonstrator would fill the disk long before a large recording's last seed.
+                if kept == wanted or kept + failed >= _ATTEMPTS_PER_DEMO * (kept + DEFAULT_EPISODES):
                     break
     folder.write_result({"episodes": kept, "failed": failed, "demos": str(path)})
     if kept < wanted:

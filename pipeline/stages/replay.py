@@ -25,7 +25,8 @@ def run(
 ) -> None:
     path = demos_to_read(demos, task.resolve())
     file = load_demos(path, task)
-    envs = make(replace(task.resolve(file.record.task), horizon=NO_TIME_LIMIT), 1)
+    stored = file.record.task  # Each episode drew its faults from its seed, and meets the same ones again.
+    envs = make(replace(task.resolve(stored), horizon=NO_TIME_LIMIT, faults=task.faults or stored.faults), 1)
     envs.record.require_match(file.record, path)
     chosen = file.episodes[:episodes]
     if not chosen:
