@@ -2,6 +2,7 @@ defaults:
   - _self_
   - cloning: default
   - training: default
+  - distill: default
   - task: auto
   - demonstrator: operator
   - reward: progress
@@ -19,7 +20,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 demos: null # A demo file. Unset: the task's shipped file, or a new one for record and import.
-policy: null # A policy.pt: what eval and view run, or what record, bc and irl start from.
+policy: null # A policy.pt: what eval and view run, distill's teacher, or what record, bc and irl start from.
 spec: null # An edited task_spec.yaml, which overrules what bc and irl would take from the demos.
 source: null # What import reads: a file or a folder.
 obs_keys: null # The observations to take from another tool's file, as in [qpos,images.top]. Unset: all that are safe.
@@ -36,6 +37,7 @@ episodes: null # How many to evaluate (200) or to record (20).
 steps: 60000 # The most environment steps. irl stops sooner if nothing is left to gain. stage=rl has its own default.
 max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
+stress: false # Whether eval tests under each fault of randomize= alone, and under all. Those are randomize=real's, unless chosen.
 device: cpu # cpu, cuda, or auto for cuda where torch finds it.
 jobs: null # How many of a sweep's jobs run at once. Unset: one a core, as far as memory allows.
 

@@ -46,6 +46,15 @@ def train_rl(env: "str | Callable[..., Env]", **settings: Any) -> "Trained":
     return train("rl", env, settings)
 
 
+def distill(
+    policy: "str | PathLike[str] | LearnedPolicy", env: "str | Callable[..., Env]", **settings: Any
+) -> "Trained":
+    """Let a policy of the true state teach one that sees cameras. Otherwise as `train_irl`."""
+    from pipeline.api.calls import train
+
+    return train("distill", env, {"policy": policy, **settings})
+
+
 def evaluate(
     policy: "str | PathLike[str] | Callable[..., Any]", env: "str | Callable[..., Env]", **settings: Any
 ) -> "Evaluation":

@@ -4,6 +4,7 @@ policy: ${policy}
 network: ${cloning.network}
 episodes: ${episodes}
 seed: ${seed}
+stress: ${stress}
 video: ${video}
 videos: ${report.videos}
 reward: ${oc.select:reward.path,null}

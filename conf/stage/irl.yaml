@@ -10,6 +10,7 @@ reward: ${reward}
 terms: ${shaping.terms}
 curiosity: ${curiosity}
 training: ${training}
+distill: ${distill}
 steps: ${steps}
 episodes: ${episodes}
 seed: ${seed}

@@ -16,13 +16,18 @@ from pipeline.envs.registry import Env
 from pipeline.training.any_policy import evaluate_policy
 from pipeline.training.bc import train_bc
 from pipeline.training.checkpointer import Checkpointer
+from pipeline.training.distill import train_irl_and_student, train_student
 from pipeline.training.evaluation import Evaluation
-from pipeline.training.irl import train_irl
 from pipeline.training.jobs import Runner
 from pipeline.training.results import Trained
 from pipeline.training.rl import train_rl
 
-_TRAINERS: dict[str, Callable[..., Trained]] = {"bc": train_bc, "irl": train_irl, "rl": train_rl}
+_TRAINERS: dict[str, Callable[..., Trained]] = {
+    "bc": train_bc,
+    "irl": train_irl_and_student,
+    "rl": train_rl,
+    "distill": train_student,
+}
 
 
 def train(stage: str, env: str | Callable[..., Env] | None, settings: dict[str, Any]) -> Trained:

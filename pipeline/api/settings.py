@@ -25,6 +25,13 @@ from pipeline.nets.mlp import name_of
 from pipeline.rewards.base import RewardSettings
 
 Result = TypeVar("Result")
+_PUBLIC_NAMES = {
+    "bc": "train_bc",
+    "irl": "train_irl",
+    "rl": "train_rl",
+    "distill": "distill",
+    "eval": "evaluate",
+}
 _OPEN_GROUPS = "task.kwargs.", "learner.kwargs.", "reward.kwargs.", "shaping.terms."  # Any name may follow.
 
 
@@ -59,7 +66,7 @@ class Call(Generic[Result]):
         self._arguments = {name: self._values["stage"][name] for name in written["stage"]}
         for name, _ in _flattened(settings):
             if not is_used(name.removesuffix(".name"), written, {**self._values, "stage": self._arguments}):
-                raise InputError(f"{function.__name__} does not use the setting {name}")
+                raise InputError(f"{_PUBLIC_NAMES[stage]} does not use the setting {name}")
 
     @property
     def config_yaml(self) -> str:

@@ -1,7 +1,7 @@
 """Choices that follow from other settings.
 
-`reward.path=` implies `reward=frozen`. And a task has defaults of its own, which apply as much when a given
-file names it as when the user does.
+`reward.path=` implies `reward=frozen`, and `stress=true` implies `randomize=real`. And a task has defaults of
+its own, which apply as much when a given file names it as when the user does.
 """
 
 import re
@@ -26,7 +26,10 @@ _FILE_SETTINGS = "policy", "reward.path", "demos"
 def with_implied_choices(command: Command) -> Command:
     if "reward.path" in command.names and "reward" not in command.names:
         command = replace(command, implied=["reward=frozen"])
-    return replace(command, implied=[*_stored_task(_given(command)), *command.implied])
+    given = _given(command)
+    if True in given.get("stress", ()) and not any(name.startswith("randomize") for name in command.names):
+        command = replace(command, implied=[*command.implied, "randomize=real"])
+    return replace(command, implied=[*_stored_task(given), *command.implied])
 
 
 def _given(command: Command) -> dict[str, list[Any]]:

@@ -21,7 +21,9 @@ def quieten_libraries() -> None:
 
 def is_resumable(values: Mapping[str, Any]) -> bool:
     """Whether the stage trains, and so writes checkpoints."""
-    return values["stage"]["_target_"] in (f"pipeline.stages.{name}.run" for name in ("bc", "irl", "rl"))
+    return values["stage"]["_target_"] in (
+        f"pipeline.stages.{name}.run" for name in ("bc", "irl", "rl", "distill")
+    )
 
 
 def call_stage(values: Mapping[str, Any], folder: RunFolder) -> None:

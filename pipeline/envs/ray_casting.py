@@ -119,7 +119,7 @@ def _rays(camera: Camera, height: int, width: int) -> Array:
 
 def _solid(model: mujoco.MjModel) -> Array:
     """The geoms to draw. A fine mesh is left out where a collision shape stands for it."""
-    solid: Array = np.isin(model.geom_group, _SOLID_GROUPS)
+    solid = np.isin(model.geom_group, _SOLID_GROUPS)
     meshes = np.flatnonzero((model.geom_type == mujoco.mjtGeom.mjGEOM_MESH.value) & (model.geom_group == 0))
     is_fine = model.mesh_facenum[model.geom_dataid[meshes]] > _FINE_FACES
     has_shape = np.isin(model.geom_bodyid[meshes], model.geom_bodyid[model.geom_group == 3])
@@ -130,7 +130,8 @@ def _solid(model: mujoco.MjModel) -> Array:
 def _rigid_bodies(model: mujoco.MjModel) -> Array:
     """For each body, one number that it shares with all bodies that cannot move against it."""
     on_mocap = (model.body_weldid == 0) & (model.body_mocapid[model.body_rootid] >= 0)
-    return np.where(on_mocap, model.body_rootid, model.body_weldid)
+    bodies: Array = np.where(on_mocap, model.body_rootid, model.body_weldid)
+    return bodies
 
 
 def _carrier(model: mujoco.MjModel, camera: Camera) -> int | None:

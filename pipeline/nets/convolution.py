@@ -50,7 +50,12 @@ class ConvNet(nn.Module):
 
     def forward(self, small: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=self.training and _HAS_BFLOAT16):
-            scaled = small.contiguous(memory_format=torch.channels_last).float() / 64 - 2
+            scaled = (
+                small.contiguous(memory_format=torch.channels_last)
+                .to(torch.float32, copy=True)
+                .mul_(1 / 64)
+                .sub_(2)
+            )
             maps: Tensor = self.layers(scaled).float()
         if not self._keypoints:
             return maps.relu().flatten(1)

@@ -1,14 +1,14 @@
 """A report's charts, each as the text of an SVG file."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from pipeline.common.arrays import Array
 
@@ -60,6 +60,19 @@ def rewards_along(traces: Sequence[Trace]) -> str:
         }
         axes.set(xlabel="step of the episode", ylabel="learned reward", xlim=(0, None), ylim=(-0.04, 1.04))
         axes.legend(lines.values(), lines, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+    return _themed(svg)
+
+
+def success_bars(rates: Mapping[str, tuple[float, tuple[float, float]]], colour: str) -> str:
+    """Each rate comes with the ends of its interval."""
+    with _chart(6.0, 0.5 + 0.28 * len(rates), svg := io.StringIO()) as axes:
+        for place, (rate, interval) in enumerate(rates.values()):
+            axes.barh(place, rate, 0.65, color=colour)
+            axes.plot(interval, [place] * 2, color="#98a2ad", marker="|")
+        axes.set_yticks(range(len(rates)), list(rates))
+        axes.set(xlabel="success", xlim=(0, 1.01), ylim=(len(rates) - 0.5, -0.5))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.grid(False)
     return _themed(svg)
 
 

@@ -8,6 +8,7 @@ from pipeline.data.run_folder import RunFolder
 CLOCKS = {
     "vision_updates": "vision updates",
     "cloning_updates": "cloning updates",
+    "distill_updates": "distilling updates",
     "env_steps": "environment steps",
 }
 """The columns that others are plotted against, in words. Each row has one."""

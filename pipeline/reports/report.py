@@ -25,11 +25,19 @@ from pipeline.reports.video import Shot, write_video
 from pipeline.training.evaluation import Evaluation
 
 _DEMO_FILE = "demo file"
-_COLOURS = {_DEMO_FILE: "#7d8793", "demonstrator": "#2a9d78", "IRL": "#3d7fe8", "RL": "#3d7fe8"}
+_COLOURS = {
+    _DEMO_FILE: "#7d8793",
+    "demonstrator": "#2a9d78",
+    "IRL": "#3d7fe8",
+    "RL": "#3d7fe8",
+    "teacher": "#3d7fe8",
+    "student": "#8b5cd6",
+}
 _START_COLOUR = "#e08a1e"  # Cloning, or a given policy.
 _SHARES = {
     "train_success": "Success while exploring",
     "ended_like_demos": "Episodes that ended like the demos",
+    "student_success": "Success while the student drives",
 }
 _TITLES = _SHARES | {"train_return": "Return while exploring"}
 _DRAWING_SECONDS = 5.0
@@ -88,13 +96,14 @@ def write_report(folder: RunFolder, findings: Findings) -> None:
             if file.exists()
         ]
     page = _render(
+        "report",
         findings=findings,
         entry=entry_for(findings.task),
         folder=folder,
         rows=rows,
         colours={name: _colour(name) for name in rows},
         onsets=onsets,
-        env_steps=folder.metrics[-1].get("env_steps") if folder.metrics else None,
+        env_steps=next((row["env_steps"] for row in reversed(folder.metrics) if "env_steps" in row), None),
         curves=curves,
         rewards=rewards,
         videos=videos,
@@ -102,11 +111,21 @@ def write_report(folder: RunFolder, findings: Findings) -> None:
         no_video=no_video,
         measure_text=measure_text,
     )
+    if no_video:
+        console.print(no_video)
+    _save(folder, page)
+
+
+def write_stress_report(folder: RunFolder, task: Task, rows: dict[str, Evaluation]) -> None:
+    bars = {name: (row.success_rate or 0, row.success_interval or (0, 0)) for name, row in rows.items()}
+    chart = charts.success_bars(bars, _colour("IRL"))
+    _save(folder, _render("stress", task=task, entry=entry_for(task), folder=folder, rows=rows, chart=chart))
+
+
+def _save(folder: RunFolder, page: str) -> None:
     path = folder.path / "report.html"
     with written_aside(path) as aside:
         aside.write_text(page, encoding="utf-8", errors="replace")
-    if no_video:
-        console.print(no_video)
     console.print(f"Report: {path}")
 
 
@@ -149,7 +168,7 @@ def _curves(metrics: Sequence[Mapping[str, float]]) -> dict[str, str]:
             [row[clock] for row in rows],
             [row[name] for row in rows],
             CLOCKS[clock],
-            _colour("IRL" if clock == "env_steps" else "cloning"),
+            _colour({"env_steps": "IRL", "distill_updates": "student"}.get(clock, "cloning")),
             name in _SHARES,
         )
     return curves
@@ -158,9 +177,11 @@ def _curves(metrics: Sequence[Mapping[str, float]]) -> dict[str, str]:
 def _rewards(findings: Findings) -> dict[str, str]:
     if findings.reward is None:
         return {}
-    *_, (final, result) = findings.evaluations.items()
+    # A student's episodes may lack the readings that the reward takes.
+    scored = {name: each for name, each in findings.with_demo_file.items() if name != "student"}
+    *_, (final, result) = scored.items()
     panels: dict[str, list[charts.Trace]] = {}
-    for name, evaluation in findings.with_demo_file.items():
+    for name, evaluation in scored.items():
         for episode in evaluation.examples.values():
             if result.success_rate is None:
                 title = "Demos" if name == _DEMO_FILE else "The policies' episodes"
@@ -176,7 +197,7 @@ def _rewards(findings: Findings) -> dict[str, str]:
     return {title: charts.rewards_along(panels[title]) for title in titles}
 
 
-def _render(**values: Any) -> str:
+def _render(template: str, **values: Any) -> str:
     templates = Environment(
         loader=PackageLoader("pipeline.reports", "."),
         autoescape=True,
@@ -186,4 +207,4 @@ def _render(**values: Any) -> str:
     )
     templates.filters["base64"] = lambda content: b64encode(content).decode()
     templates.filters["percent"] = "{:.1%}".format
-    return templates.get_template("report.html.jinja").render(values)
+    return templates.get_template(f"{template}.html.jinja").render(values)

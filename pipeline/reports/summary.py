@@ -24,6 +24,13 @@ def conclude(folder: RunFolder, evaluations: "dict[str, Evaluation]", **entries:
     console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
 
 
+def conclude_stress(folder: RunFolder, evaluations: "dict[str, Evaluation]", **entries: Any) -> None:
+    """The first evaluation, which has no faults, is the run's result."""
+    results = {name: evaluation.result() for name, evaluation in evaluations.items()}
+    folder.write_result(next(iter(results.values())) | entries | {"stress": results})
+    console.print(_table(evaluations))
+
+
 def conclude_prediction(folder: RunFolder, errors: dict[str, float] | None, which: str = "held-out") -> None:
     folder.write_result((errors or {"episodes": 0}) | {"env_steps": 0})
     console.print(

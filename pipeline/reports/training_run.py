@@ -5,16 +5,17 @@ from collections.abc import Callable
 from pipeline.analysis.spec_text import in_words
 from pipeline.common.console import console
 from pipeline.data.run_folder import RunFolder
+from pipeline.data.task import Task
 from pipeline.envs.rollout import Policy
 from pipeline.envs.scripted import Scripted
-from pipeline.envs.task import TaskEnvs
+from pipeline.envs.task import TaskEnvs, without_cameras
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.reports.metrics import metrics_log
 from pipeline.reports.report_settings import ReportSettings
 from pipeline.reports.summary import conclude
 from pipeline.training.checkpointer import Checkpointer
 from pipeline.training.evaluation import Evaluation, Player, evaluate, summarise
-from pipeline.training.results import Trained
+from pipeline.training.results import TEACHER, Trained
 
 _DEMONSTRATOR_EPISODES = 20  # As many as fit in the report's time.
 
@@ -41,8 +42,9 @@ def compare(
     players: dict[str, Player] = {"demonstrator": demonstrator} if demonstrator else {}
     for each, policy in {**trained.start, name: trained.policy}.items():
         players[each] = TrainedPolicy(policy.net, policy.spaces)
+    tasks = dict.fromkeys(players, _task_before_distilling(trained)) | {name: trained.record.task}
     evaluations = {
-        each: evaluate(trained.record.task, player, episodes, seed, f"testing {each}")
+        each: evaluate(tasks[each], player, episodes, seed, f"testing {each}")
         for each, player in players.items()
     }
     conclude(folder, evaluations, **trained.counts, **entries)
@@ -66,12 +68,17 @@ def report_on(
     task, demos = trained.record.task, trained.demos
     if demonstrator and "demonstrator" not in evaluations:
         count = min(_DEMONSTRATOR_EPISODES, *(played.episodes for played in evaluations.values()))
-        tested = evaluate(task, demonstrator, count, seed, "testing demonstrator")
+        tested = evaluate(_task_before_distilling(trained), demonstrator, count, seed, "testing demonstrator")
         evaluations = {"demonstrator": tested} | evaluations
     used = DemosUsed(demos.path, summarise(demos.file.episodes), len(demos.episodes)) if demos else None
     decisions = [*(in_words(trained.spec) if trained.spec else ()), *trained.decisions]
     reward = trained.reward or trained.given_reward
     write_report(folder, Findings(task, used, evaluations, reward, learner, decisions))
+
+
+def _task_before_distilling(trained: Trained) -> Task:
+    """Those that a student is compared with meet the same faults, but need no images."""
+    return without_cameras(trained.record.task) if TEACHER in trained.start else trained.record.task
 
 
 def script_behind(trained: Trained, demonstrator: object) -> Callable[[TaskEnvs], Policy] | None:

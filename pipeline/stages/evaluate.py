@@ -14,13 +14,14 @@ from pipeline.envs.scripted import Scripted
 from pipeline.nets.frozen import FrozenReward
 from pipeline.nets.mlp import Network
 from pipeline.reports.reward_ranking import score_reward
-from pipeline.reports.summary import conclude, conclude_prediction
+from pipeline.reports.summary import conclude, conclude_prediction, conclude_stress
 from pipeline.reports.video import Shot, write_video
 from pipeline.rewards.base import SavedRewardChoice
 from pipeline.training.dataset import open_demos
 from pipeline.training.evaluation import EXAMPLES_PER_VERDICT, Evaluation, evaluate
-from pipeline.training.inputs import load_saved
+from pipeline.training.inputs import Saved, load_saved
 from pipeline.training.prediction import prediction_errors
+from pipeline.training.stress import stress_test
 
 
 def run(
@@ -33,6 +34,7 @@ def run(
     demonstrator: Scripted,
     episodes: EpisodeCount | None,
     seed: Seed,
+    stress: bool,
     video: bool,
     videos: Annotated[int, Field(gt=0, le=EXAMPLES_PER_VERDICT)],
     demos: UserPath | None,
@@ -44,6 +46,8 @@ def run(
     saved = load_saved(task, policy, SavedRewardChoice(reward, reward_network) if reward else None, network)
     if video and not (policy and saved.envs):
         raise InputError("video=true needs policy=, on a task that has a simulator")
+    if stress:
+        _require_stressable(saved, video)
     if demos and saved.envs:
         raise InputError("stage=eval takes demos= only for task=none: it tests in the simulator")
     if saved.actor and not saved.envs:
@@ -66,10 +70,27 @@ def run(
     if not trained:
         folder.write_result(ranking)
         return
+    if stress:
+        from pipeline.reports.report import write_stress_report  # Matplotlib is slow to import.
+
+        evaluations = stress_test(record.task, trained, episodes, seed)
+        conclude_stress(folder, evaluations, **ranking)
+        write_stress_report(folder, record.task, evaluations)
+        return
     evaluation = evaluate(record.task, trained, episodes, seed)
     conclude(folder, {"policy": evaluation}, **ranking)
     if video:
         _record_videos(folder, record.task, evaluation, videos)
+
+
+def _require_stressable(saved: Saved, video: bool) -> None:
+    simulation = saved.envs and saved.envs.simulation
+    if not (saved.actor and simulation and simulation.outcomes() is not None):
+        raise InputError("stress=true needs policy=, on an arm's task or a scene that can tell success")
+    if not saved.record.task.faults:
+        raise InputError("stress=true needs faults to test: add randomize=real")
+    if video:
+        raise InputError("stress=true makes no videos: use video=true with randomize= alone")
 
 
 def _record_videos(folder: RunFolder, task: Task, evaluation: Evaluation, each: int) -> None:

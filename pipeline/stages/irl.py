@@ -12,9 +12,11 @@ from pipeline.reports.summary import suggest_watching
 from pipeline.reports.training_run import checkpointed, compare, report_on, script_behind
 from pipeline.rewards.base import RewardChoice
 from pipeline.rewards.curiosity import CuriositySettings
+from pipeline.training.dagger import DistillSettings
+from pipeline.training.distill import train_irl_and_student
 from pipeline.training.inputs import Device
-from pipeline.training.irl import train_irl
 from pipeline.training.loop import TrainingSettings
+from pipeline.training.results import TEACHER
 
 
 def run(
@@ -31,6 +33,7 @@ def run(
     terms: dict[str, Term],
     curiosity: CuriositySettings,
     training: TrainingSettings,
+    distill: DistillSettings,
     steps: StepCount,
     episodes: EpisodeCount | None,
     seed: Seed,
@@ -40,12 +43,13 @@ def run(
     test_demonstrator: bool,
 ) -> None:
     with checkpointed(folder, report) as runner:
-        trained = train_irl(
+        trained = train_irl_and_student(
             runner, task, demos, max_demos, obs_keys, spec, policy, cloning,
-            learner, reward, terms, curiosity, training, steps, seed, device,
+            learner, reward, terms, curiosity, training, distill, steps, seed, device,
         )  # fmt: skip
         trained.save(folder.path)
+        name = "student" if TEACHER in trained.start else "IRL"
         script = script_behind(trained, demonstrator)
-        evaluations = compare(folder, trained, "IRL", episodes, seed, script if test_demonstrator else None)
+        evaluations = compare(folder, trained, name, episodes, seed, script if test_demonstrator else None)
         report_on(folder, report, trained, evaluations, learner.title, seed, script)
     suggest_watching(folder, trained.probe)

@@ -13,6 +13,8 @@ from pipeline.training.inputs import OnTask
 from pipeline.training.learned import LearnedPolicy, LearnedReward
 from pipeline.training.spec_file import write_spec
 
+TEACHER = "teacher"
+
 
 class Values(NamedTuple):
     """What a table has learned."""
@@ -30,7 +32,10 @@ class Trained(OnTask):
     given_reward: LearnedReward | None = None
     """The saved reward that it trained on."""
     start: Mapping[str, LearnedPolicy] = field(default_factory=dict)
-    """The policy that it began with, under "cloning" or "given policy", unless that was a random one."""
+    """The policy that it began with, under "cloning" or "given policy", unless that was a random one.
+
+    A student's teacher is under "teacher".
+    """
     demos: Demos | None = None
     spec: TaskSpec | None = None
     metrics: Sequence[Mapping[str, float]] = ()
@@ -53,13 +58,15 @@ class Trained(OnTask):
         return {"env_steps": self.env_steps} | {name: value for name, value in optional.items() if value}
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write policy.pt, reward.pt, clone.pt and task_spec.yaml, as far as there are any."""
+        """Write policy.pt, reward.pt, clone.pt, teacher.pt and task_spec.yaml, as far as there are any."""
         if self.policy:
             self.policy.save(Path(folder, "policy.pt"))
         if self.reward:
             self.reward.save(Path(folder, "reward.pt"))
         if "cloning" in self.start:
             self.start["cloning"].save(Path(folder, "clone.pt"))
+        if TEACHER in self.start:
+            self.start[TEACHER].save(Path(folder, "teacher.pt"))
         if self.spec:
             write_spec(Path(folder, "task_spec.yaml"), self.spec)
 

@@ -1,0 +1,9 @@
+_target_: pipeline.stages.distill.run
+task: ${task}
+policy: ${policy}
+network: ${cloning.network}
+distill: ${distill}
+episodes: ${episodes}
+seed: ${seed}
+device: ${device}
+report: ${report}
