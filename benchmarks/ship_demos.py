@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pipeline.data.hdf5 import read_demos, write_demos
 
-for task in sys.argv[1:] or ("plate", "pour", "dishes", "fetch_push", "fetch_pick"):
+for task in sys.argv[1:] or ("plate", "pour", "dishes", "serve", "fetch_push", "fetch_pick"):
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "pipeline", "stage=record", f"task={task}", "demos=all.hdf5"]
         subprocess.run(command, cwd=scratch, check=True)

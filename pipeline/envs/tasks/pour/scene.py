@@ -30,7 +30,7 @@ PARTICLE_COUNT, VARIANT_PARTICLE_COUNT = 16, 24
 PARTICLE_RADIUS, PARTICLE_MASS = 0.008, 0.003
 
 # From the mug's mouth to the upright cup's lip. Tipping lowers the lip, and the particles fly on.
-_POUR_FROM = (0.031, 0, 0.118)
+POUR_FROM = (0.031, 0, 0.118)
 _WALL_PANELS = 8
 _CUP_GRASP_HEIGHT = 0.035
 HAND_FROM_CUP = np.array([[0, 0, -1.0], [-1, 0, 0], [0, 1, 0]])
@@ -42,15 +42,14 @@ def add_cup(spec: mujoco.MjSpec) -> None:
     cup = mount.add_body(
         name="cup", pos=(_CUP_GRASP_HEIGHT, 0, 0), quat=quaternion(HAND_FROM_CUP), gravcomp=1
     )
-    _shape_vessel(spec, cup, CUP, "glass")
+    shape_vessel(spec, cup, CUP, "glass")
     cup.add_site(name="lip", pos=(-CUP.radius, 0, CUP.depth), group=4)
 
 
-def add_mug(spec: mujoco.MjSpec, vessel: Vessel) -> None:
+def add_mug(spec: mujoco.MjSpec, vessel: Vessel) -> mujoco.MjsBody:
     mug = spec.worldbody.add_body(name="mug", pos=(*MUG_CENTRE, FLOOR))
     mug.add_freejoint(name="mug")
-    _shape_vessel(spec, mug, vessel, "blue glaze")
-    mug.add_site(name="pour from", pos=np.add(_POUR_FROM, (0, 0, vessel.depth)), group=4)
+    shape_vessel(spec, mug, vessel, "blue glaze")
     angle = np.linspace(-np.pi / 2, np.pi / 2, 7)
     handle = np.c_[
         np.zeros(7), vessel.radius + WALL + 0.028 * np.cos(angle), vessel.depth / 2 + 0.028 * np.sin(angle)
@@ -63,12 +62,13 @@ def add_mug(spec: mujoco.MjSpec, vessel: Vessel) -> None:
             mass=0.002,
             material="blue glaze",
         )
+    return mug
 
 
 def add_particles(spec: mujoco.MjSpec, count: int) -> None:
     """Slippery spheres. Spin cannot matter to them, so each is free along three axes only."""
-    for _ in range(count):
-        particle = spec.worldbody.add_body()
+    for number in range(count):
+        particle = spec.worldbody.add_body(name=f"particle_{number}")
         for axis in np.eye(3):
             particle.add_joint(type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis, damping=PARTICLE_MASS)
         particle.add_geom(
@@ -76,7 +76,7 @@ def add_particles(spec: mujoco.MjSpec, count: int) -> None:
         )
 
 
-def _shape_vessel(spec: mujoco.MjSpec, body: mujoco.MjsBody, vessel: Vessel, material: str) -> None:
+def shape_vessel(spec: mujoco.MjSpec, body: mujoco.MjsBody, vessel: Vessel, material: str) -> None:
     body.add_site(name=body.name, group=4)
     outer = vessel.radius + WALL
     body.add_geom(

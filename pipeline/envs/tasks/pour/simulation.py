@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import cached_property
 
-import mujoco
 import numpy as np
 
 from pipeline.common.arrays import Array, Obs
@@ -12,26 +11,23 @@ from pipeline.envs.cameras import Camera
 from pipeline.envs.robots.panda import panda
 from pipeline.envs.robots.robot import HAND, install
 from pipeline.envs.table import TableSimulation, draw_spot, empty_table
+from pipeline.envs.tasks.pour.particles import REQUIRED_SHARE, UPRIGHT, heap, inside, shares, solve_sparsely
 from pipeline.envs.tasks.pour.scene import (
     CUP,
-    FLOOR,
     HAND_FROM_CUP,
     MUG,
     MUG_CENTRE,
     MUG_HALF_AREA,
     PARTICLE_COUNT,
-    PARTICLE_RADIUS,
+    POUR_FROM,
     VARIANT_MUG,
     VARIANT_PARTICLE_COUNT,
     WALL,
-    Vessel,
     add_cup,
     add_mug,
     add_particles,
 )
 
-REQUIRED_SHARE = 0.9
-UPRIGHT = np.cos(np.radians(15))
 _HOME = np.array([-0.23, 0.53, -0.29, -2.0, 1.22, -0.37, 0.5])
 
 
@@ -51,11 +47,12 @@ class PourSimulation(TableSimulation):
         self.mug = VARIANT_MUG if variant else MUG
         self.particle_count = VARIANT_PARTICLE_COUNT if variant else PARTICLE_COUNT
         spec = empty_table()
-        spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
-        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND.value  # Faster at this size.
+        solve_sparsely(spec)
         robot = install(spec, *panda(CUP.radius + WALL, hard_pads=False))
         add_cup(spec)
-        add_mug(spec, self.mug)
+        add_mug(spec, self.mug).add_site(
+            name="pour from", pos=np.add(POUR_FROM, (0, 0, self.mug.depth)), group=4
+        )
         add_particles(spec, self.particle_count)
         super().__init__(spec.compile(), replace(robot, home=_HOME), count, threads)
         self.cup_pos, self.cup_rot = self.site_pose("cup")
@@ -82,14 +79,11 @@ class PourSimulation(TableSimulation):
 
     def _place_objects(self, row: int, rng: np.random.Generator) -> None:
         self.mug_joint.qpos[row, :2] = draw_spot(rng, MUG_CENTRE, MUG_HALF_AREA, self.variant)
-        layer, place = np.divmod(np.arange(self.particle_count), 8)
-        angle = 2 * np.pi * (place + layer / 2) / 7 + rng.uniform(0, 2 * np.pi)
-        radius = np.where(place < 7, 0.02, 0) + rng.uniform(-1e-3, 1e-3, self.particle_count)
-        heap = np.c_[radius * np.cos(angle), radius * np.sin(angle), PARTICLE_RADIUS * (1 + 2 * layer)]
-        self.particles[row] = self.cup_pos[row] + heap @ self.cup_rot[row].T
+        local = heap(rng, self.particle_count, ring=7, radius=0.02, centred=True)
+        self.particles[row] = self.cup_pos[row] + local @ self.cup_rot[row].T
 
     def _held(self) -> list[tuple[Array, Array]]:
-        in_cup = self._inside(CUP, self.cup_pos, self.cup_rot)
+        in_cup = inside(self.particles, CUP, self.cup_pos, self.cup_rot)
         return list(zip(self.particles.swapaxes(0, 1), in_cup.T, strict=True))
 
     def _sense(self) -> Obs:
@@ -107,17 +101,6 @@ class PourSimulation(TableSimulation):
 
     @cached_property
     def _shares(self) -> tuple[Array, Array]:
-        """The share of the particles in the cup, and of those in the mug but not in the cup."""
-        in_cup = self._inside(CUP, self.cup_pos, self.cup_rot)
-        in_mug = self._inside(self.mug, self.mug_pos, self.mug_rot) & ~in_cup
-        return in_cup.mean(1), in_mug.mean(1)
-
-    def _inside(self, vessel: Vessel, position: Array, rotation: Array) -> Array:
-        local = (self.particles - position[:, None]) @ rotation
-        height = local[..., 2]
-        inside: Array = (
-            (np.hypot(local[..., 0], local[..., 1]) < vessel.radius)
-            & (height > -FLOOR / 2)
-            & (height < vessel.depth)
+        return shares(
+            self.particles, (CUP, self.cup_pos, self.cup_rot), (self.mug, self.mug_pos, self.mug_rot)
         )
-        return inside
