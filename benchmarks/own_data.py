@@ -32,8 +32,8 @@ def door(runs: Runs) -> dict[str, float]:
 
 def cameras(runs: Runs) -> dict[str, float]:
     demos = runs.recorded("camera-demos", "task.cameras=true", "episodes=50")
-    result = runs("cameras", "stage=irl", demos)
-    return beside_cloning("plate from cameras", result) | {"minutes": result["seconds"] / 60}
+    result = runs("cameras", "stage=irl", demos, "distill.enabled=false")
+    return beside_cloning("plate from images alone", result) | {"minutes": result["seconds"] / 60}
 
 
 def options(runs: Runs) -> dict[str, float]:

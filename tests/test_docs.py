@@ -36,6 +36,8 @@ SMALL = {
     "cloning.updates": 2,
     "cloning.candidates": 1,
     "cloning.vision.updates": 2,
+    "distill.episodes": 2,
+    "distill.rounds": 2,
     "report.enabled": "false",
 }
 
@@ -79,7 +81,7 @@ def shrunk(words):
         small["reward.distillation.updates"] = 2
     if "task=door" in words or "task=atari" in words or "task=doom" in words or "demos=taught.hdf5" in words:
         small["task.horizon"] = 20
-    if "video=true" in words:
+    if "video=true" in words or "stage=distill" in words or "stress=true" in words:
         small["task.horizon"] = 2
     stage = next((word for word in words if word.startswith("stage=")), "stage=all")
     small = {name: value for name, value in small.items() if uses(stage, name)}

@@ -150,7 +150,7 @@ def test_a_camera_task_is_recorded_learned_and_reused(run_stage, tmp_path):
     )
     assert result(run_stage("stage=replay", "viewer=none", demos))["drift"] < 1e-6
     quick = "cloning.updates=5", "cloning.vision.updates=5", "steps=130", "episodes=1"
-    folder = run_stage("stage=irl", demos, *quick, "reward.distillation.updates=1")
+    folder = run_stage("stage=irl", demos, *quick, "reward.distillation.updates=1", "distill.enabled=false")
     assert pipeline.load_reward(folder / "reward.pt")(episode.obs).shape == (len(episode) + 1,)
     again = run_stage("stage=rl", "reward=frozen", f"reward.path='{folder}/reward.pt'", demos, *quick)
     assert result(again)["env_steps"] == 130

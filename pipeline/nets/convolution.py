@@ -18,12 +18,13 @@ class ConvNet(nn.Module):
     """With `keypoints`, a spatial softmax gives where each channel fires (Levine et al., 2016).
 
     That learns positions from few images. Without, it gives all of the last layer.
-    A `coarse` one starts from patches that do not overlap, and trains three times as fast.
+    A `coarse` one starts from patches that do not overlap, and trains over twice as fast. It takes
+    each image's mean colour off, so that another table or lamp changes little.
     """
 
     def __init__(self, shape: tuple[int, ...], keypoints: bool, coarse: bool = False) -> None:
         super().__init__()
-        self._axis, self._keypoints = height_axis(shape), keypoints
+        self._axis, self._keypoints, self._coarse = height_axis(shape), keypoints, coarse
         self._sides = shape[self._axis : self._axis + 2]
         self._factor = min(ceil(max(self._sides) / _LONGEST_SIDE), *self._sides)
         channels = prod(shape) // prod(self._sides)
@@ -56,6 +57,8 @@ class ConvNet(nn.Module):
                 .mul_(1 / 64)
                 .sub_(2)
             )
+            if self._coarse:
+                scaled = scaled - scaled[:, :, ::4, ::4].mean((2, 3), keepdim=True)
             maps: Tensor = self.layers(scaled).float()
         if not self._keypoints:
             return maps.relu().flatten(1)

@@ -27,6 +27,7 @@ from pipeline.training.jobs import Job, Rows
 from pipeline.training.labelling import Labelled, labelled_episodes
 from pipeline.training.learned import LearnedPolicy
 
+_EPISODES = 480
 _TEACHER_ROUNDS = 2
 _EPISODES_PER_ENV = 8  # In a round. With fewer, more environments would idle at its end.
 _PATIENCE = 1.6  # Of the teacher's median episode. A student that takes longer is stuck.
@@ -43,13 +44,10 @@ class DistillSettings:
     episodes: EpisodeCount | None
     rounds: Annotated[int, Field(gt=0, le=100)]
     noise: NonNegativeFloat
-    updates_per_step: Annotated[float, Field(gt=0, le=100)]
-    batch_size: Width
+    updates_per_step: Annotated[float, Field(gt=0, le=100)] | None
+    batch_size: Width | None
     lr: PositiveFloat
     hidden: Annotated[int, Field(gt=0, le=1024)]
-
-    def episodes_for(self, task: Task) -> int:
-        return self.episodes or (600 * (1 + bool(task.faults)) if task.cameras else 2000)
 
 
 class Dagger(Job):
@@ -64,7 +62,8 @@ class Dagger(Job):
         self, teacher: LearnedPolicy, task: Task, settings: DistillSettings, seed: int, device: str
     ) -> None:
         self._teacher, self._settings = teacher, settings
-        self._round_size = ceil(settings.episodes_for(task) / settings.rounds)
+        self._round_size = ceil((settings.episodes or _EPISODES * (1 + bool(task.faults))) / settings.rounds)
+        self._updates_per_step = settings.updates_per_step or (0.2 if task.cameras else 0.1)
         self._seeds = episode_seeds(Purpose.TRAIN, seed)[::-1]  # The teacher trained on the first.
         count = min(ceil(self._round_size / _EPISODES_PER_ENV), 64)
         self._envs = make(task, count)
@@ -85,9 +84,8 @@ class Dagger(Job):
         self.student = Student(spaces, StudentDesign(settings.hidden, memory))
         self.student.fit_scales([torch.from_numpy(spaces.flatten(each.episode.obs)) for each in first])
         most_steps = settings.rounds * self._round_size * self._envs.horizon
-        self._learner = StudentLearner(
-            self.student.to(device), spaces, most_steps, settings.batch_size, settings.lr
-        )
+        batch_size = settings.batch_size or (64 if task.cameras else 256)
+        self._learner = StudentLearner(self.student.to(device), spaces, most_steps, batch_size, settings.lr)
         self._new_steps = self._add(first)
 
     def run(self) -> Rows:
@@ -133,7 +131,7 @@ class Dagger(Job):
     def _learn(self, number: int) -> float:
         """The learning rate falls to 0 over all rounds, of which the last is longer."""
         length = _LAST_ROUND_LENGTH if number == self._settings.rounds - 1 else 1
-        updates = max(round(length * self._settings.updates_per_step * self._new_steps), 1)
+        updates = max(round(length * self._updates_per_step * self._new_steps), 1)
         whole = self._settings.rounds - 1 + _LAST_ROUND_LENGTH
         progress = (number + length * (np.arange(updates) + 0.5) / updates) / whole
         loss = fmean(self._learner.update(min(done / _WARM_UP, 1 - done)) for done in progress.tolist())
