@@ -28,10 +28,10 @@ def altered(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("task", ["plate", "pour"])
-def test_the_shipped_demos_are_reproduced_by_their_actions(run_stage, task):
-    result = result_of(run_stage("stage=replay", f"task={task}", "viewer=none"))
-    assert result["episodes"] >= 20
+@pytest.mark.parametrize(("task", "episodes"), [("plate", 20), ("pour", 20), ("dishes", 1), ("serve", 1)])
+def test_the_shipped_demos_are_reproduced_by_their_actions(run_stage, task, episodes):
+    result = result_of(run_stage("stage=replay", f"task={task}", "viewer=none", f"episodes={episodes}"))
+    assert result["episodes"] == episodes
     assert result["drift"] <= 1e-6
 
 

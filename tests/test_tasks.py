@@ -1,4 +1,4 @@
-"""The physics of the two tasks, and their Gymnasium interfaces."""
+"""The physics of plate and pour, and what holds for all four tasks at the table."""
 
 import gymnasium
 import mujoco
@@ -12,15 +12,20 @@ from pipeline.envs.robots import panda
 from pipeline.envs.robots.robot import PREFIX
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import make
+from pipeline.envs.tasks.dishes.simulation import DishesSimulation
 from pipeline.envs.tasks.plate import dimensions as plate
 from pipeline.envs.tasks.plate.script import place_plate
 from pipeline.envs.tasks.plate.simulation import PlateSimulation
 from pipeline.envs.tasks.pour.script import pour
 from pipeline.envs.tasks.pour.simulation import PourSimulation
+from pipeline.envs.tasks.serve.simulation import ServeSimulation
 
 TASKS = [Task("plate", "PlatePlace-v0"), Task("pour", "Pour-v0")]
-each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
-each_simulation = pytest.mark.parametrize("kind", [PlateSimulation, PourSimulation])
+LONG_TASKS = [Task("dishes", "Dishes-v0"), Task("serve", "Serve-v0")]
+each_task = pytest.mark.parametrize("task", TASKS + LONG_TASKS, ids=lambda task: task.name)
+each_simulation = pytest.mark.parametrize(
+    "kind", [PlateSimulation, PourSimulation, DishesSimulation, ServeSimulation]
+)
 
 
 class Flail(Policy):
@@ -60,7 +65,7 @@ def hold_plate_over_slot(simulation, height, slot=0):
     simulation.refresh()
 
 
-@each_task
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 @pytest.mark.parametrize(("variant", "episodes"), [(False, 100), (True, 30)])
 def test_expert_succeeds_with_half_the_time_to_spare(task, variant, episodes, default_settings):
     envs = make(Task(task.name, task.id, variant), 10)
@@ -75,8 +80,9 @@ def test_expert_succeeds_with_half_the_time_to_spare(task, variant, episodes, de
 @each_task
 @pytest.mark.parametrize("amplitude", [0, 1], ids=["nothing", "random"])
 def test_doing_nothing_or_acting_at_random_fails(task, amplitude):
-    envs = make(task, 20)
-    played = list(play(envs, Flail(envs.record.spaces.action_size, amplitude), range(20)))
+    count = 2 if task in LONG_TASKS else 20
+    envs = make(task, count)
+    played = list(play(envs, Flail(envs.record.spaces.action_size, amplitude), range(count)))
     assert not any(episode.rewards.any() for episode in played)
     assert amplitude or {episode.outcome for episode in played} == {"unfinished"}
 

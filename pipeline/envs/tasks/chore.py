@@ -13,10 +13,14 @@ from pipeline.envs.tasks.scene.observations import ThingSensors
 from pipeline.envs.tasks.scene.parts import Parts
 
 
-def chore_table() -> mujoco.MjSpec:
-    """Long episodes need speed. The discrete integrator keeps contacts stiff at twice the time step."""
+def chore_table(camera: Sequence[float], looks_at: Sequence[float]) -> mujoco.MjSpec:
+    """The empty table, with the videos' camera moved."""
     spec = empty_table()
+    front, back = spec.camera("front"), np.subtract(camera, looks_at)
+    right = np.cross((0, 0, 1), back)
+    front.pos, front.alt.xyaxes = camera, np.r_[right, np.cross(back, right)]
     stop_creep(spec)
+    # Long episodes need speed. The discrete integrator keeps contacts stiff at twice the time step.
     spec.option.timestep, spec.option.integrator = 0.01, mujoco.mjtIntegrator.mjINT_DISCRETE
     spec.option.ccd_tolerance = 1e-4  # m
     return spec

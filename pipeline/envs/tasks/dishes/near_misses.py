@@ -1,10 +1,8 @@
 """Failures made on purpose, to test a reward on: the script, misled in one way each."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from pipeline.common.arrays import Obs
+from pipeline.common.arrays import Array, Obs
 from pipeline.envs.registry import NearMiss, misled
 from pipeline.envs.tasks.dishes.script import load_dishes
 
@@ -13,12 +11,16 @@ def _last(obs: Obs) -> int:
     return int(obs["cracked"].shape[1]) - 1
 
 
-def _last_slot_moved(along: float, up: float) -> Callable[[Obs], Obs]:
-    def lie(obs: Obs) -> Obs:
-        key = f"hand_to_slot_{_last(obs)}"
-        return {key: obs[key] + along * obs["rack_axes"][:, :3] + np.array([0, 0, up])}
+def _last_slot_raised(obs: Obs) -> Obs:
+    key = f"hand_to_slot_{_last(obs)}"
+    return {key: obs[key] + np.array([0, 0, 0.05])}
 
-    return lie
+
+def _letting_go_on_the_way(obs: Obs) -> tuple[Array, Array]:
+    actions, over = load_dishes(obs)
+    halfway = obs[f"plate_{_last(obs)}_position"][:, 1] > -0.02
+    actions[halfway | obs["cracked"].any(1)] = 0, 0, 0, 0, 0, 0, 1
+    return actions, over
 
 
 def _last_plate_forgotten(obs: Obs) -> Obs:
@@ -33,6 +35,6 @@ def _slots_swapped(obs: Obs) -> Obs:
 NEAR_MISSES = {
     "a plate left in the holder": NearMiss(misled(load_dishes, _last_plate_forgotten), "unfinished"),
     "two plates swapped": NearMiss(misled(load_dishes, _slots_swapped), "wrong slot"),
-    "last plate cracked": NearMiss(misled(load_dishes, _last_slot_moved(0, 0.05)), "cracked"),
-    "last plate left on the table": NearMiss(misled(load_dishes, _last_slot_moved(-0.19, -0.02)), "dropped"),
+    "last plate cracked": NearMiss(misled(load_dishes, _last_slot_raised), "cracked"),
+    "last plate dropped on the way": NearMiss(_letting_go_on_the_way, "dropped"),
 }

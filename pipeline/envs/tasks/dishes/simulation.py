@@ -68,7 +68,7 @@ class DishesSimulation(ChoreSimulation):
             self._homes, [-HOLDER_PEG_SPACING / 2, HOLDER_PEG_SPACING / 2]
         ).ravel()
         self._rack_pegs = pegs_for(max(2 * plates - 1, SLOT_COUNT))
-        spec = chore_table()
+        spec = chore_table(camera=(1.3, 0.42, 0.68), looks_at=(0.44, 0, 0.21))
         robot = install(spec, *panda(hard_pads=False))
         spec.nuserdata = len(robot.joints) + plates
         self._furnish(spec, names)

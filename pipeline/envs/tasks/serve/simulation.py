@@ -62,7 +62,7 @@ class ServeSimulation(ChoreSimulation):
         self.variant = variant
         self.mug = VARIANT_MUG if variant else MUG
         self.particle_count = VARIANT_PARTICLE_COUNT if variant else PARTICLE_COUNT
-        spec = chore_table()
+        spec = chore_table(camera=(1.05, 0.6, 0.5), looks_at=(0.44, 0, 0.12))
         solve_sparsely(spec)
         robot = install(spec, *panda())
         _add_cup_on_coaster(spec)
