@@ -53,11 +53,12 @@ def put_plate(simulation, plate, slot, offset=(0, 0, 0), held=False):
         (Task("serve", "Serve-v0", variant=True), 2),
     ],
 )
-def test_the_expert_succeeds_in_about_half_the_time(task, episodes):
+def test_the_expert_succeeds_with_time_to_spare(task, episodes):
     envs = make(task, episodes, threads=1)
     played = list(play(envs, EXPERT.policy(envs, stops=True), range(episodes)))
     assert all(episode.success for episode in played)
-    assert 2 * np.median([episode.rewards.argmax() + 1 for episode in played]) <= 1.1 * envs.horizon
+    if episodes > 4:  # Fewer say little about a median.
+        assert 2 * np.median([episode.rewards.argmax() + 1 for episode in played]) <= envs.horizon
     assert not envs.simulation.batch.warning.any()
 
 
