@@ -16,6 +16,7 @@ from pipeline.data.frames import Frames, blocks, is_image
 
 _BEST_COMPRESSION = 1100  # gzip's limit is 1,032 to 1.
 _SMALL_BYTES = 2**20
+_METADATA_CACHE_BYTES = 2**20
 
 
 def open_hdf5(path: Path) -> h5py.File:
@@ -24,6 +25,7 @@ def open_hdf5(path: Path) -> h5py.File:
     The file closes once nothing refers to it. Frames that come from it do.
     """
     file = h5py.File(path.open("rb"), "r", rdcc_nbytes=0)
+    _limit_cache(file)
 
     def foreign(name: bytes, link: Any) -> bytes | None:
         return None if link.type in (h5py.h5l.TYPE_HARD, h5py.h5l.TYPE_SOFT) else name
@@ -33,6 +35,14 @@ def open_hdf5(path: Path) -> h5py.File:
             f"{path}: {name.decode(errors='replace')} is an external link, which is not followed"
         )
     return file
+
+
+def _limit_cache(file: h5py.File) -> None:
+    """HDF5's cache of a file's structure would grow with the episodes, to many times its stated size."""
+    cache = file.id.get_mdc_config()
+    cache.set_initial_size = True
+    cache.initial_size = cache.min_size = cache.max_size = _METADATA_CACHE_BYTES
+    file.id.set_mdc_config(cache)
 
 
 @atexit.register
@@ -92,6 +102,7 @@ def writing_hdf5(path: Path) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
     with _Forgiving(path, "r+") as raw:
         try:
             with h5py.File(raw, "r+" if path.stat().st_size else "w", libver="v110") as file:
+                _limit_cache(file)
                 yield file, raw.raise_failure
         finally:
             raw.raise_failure()
