@@ -1,4 +1,4 @@
-"""Default settings on tasks that others wrote: Meta-World, OGBench's Move1, and six tiny ones.
+"""Default settings on tasks that others wrote: Meta-World, OGBench's cubes, and six tiny ones.
 
     pip install --no-deps metaworld==3.1.2 ogbench==1.2.2 dm_control dm-env dm-tree absl-py attrs
     pip install --no-deps wrapt lxml scipy
@@ -85,6 +85,7 @@ SUITES = {
     "three_demos": Suite(named("short", TUNING), settings={"max_demos": 3}),
     "plain": Suite(named("plain", TUNING)),
     "move": Suite(("Move1",), seeds=3),
+    "two_moves": Suite(("Move2",)),
     "toys": Suite(TOYS),
     "constant": Suite(named("short", TUNING), settings={"reward": "constant", "steps": 20_000}, clones=False),
     "true_success": Suite(named("short", TUNING), settings={"reward": "true success"}, clones=False),
@@ -121,13 +122,13 @@ class TrueSuccess(Reward):
 
 def demos_of(task: str, seed: int, out: Path) -> tuple[str, Path]:
     """The task's id, and a file of its suite's own scripted demos."""
-    module = "toy_tasks" if task in TOYS else "blocks" if task == "Move1" else "metaworld_tasks"
+    module = "toy_tasks" if task in TOYS else "blocks" if task.startswith("Move") else "metaworld_tasks"
     path, suite = out / "demos" / f"{task}-{seed}.hdf5", import_module(module)
     if not path.exists():
         if task in TOYS:
             episodes = [_shown(gymnasium.make(f"{task}-v0"), 20 * seed + number) for number in range(20)]
         else:
-            episodes = suite.demos(task, seed, 20)[0] if task == "Move1" else suite.demos(task, seed)
+            episodes = suite.demos(task, seed, 20)[0] if module == "blocks" else suite.demos(task, seed)
         observations, actions, *ends = zip(*episodes, strict=True)
         pipeline.save_demos(path, observations, actions, terminated=ends[0] if ends else None)
     return f"{module}:{task}-v0", path

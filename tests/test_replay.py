@@ -31,6 +31,7 @@ def test_a_constant_reward_does_not_care_when_an_episode_ends():
 
 class AsObserved(Encoder):
     frame_size = feature_size = 2
+    stages = 1
 
     def __init__(self):
         super().__init__(2)

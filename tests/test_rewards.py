@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+import yaml
 from conftest import result
 from toy_envs import write_toy_demos
 
@@ -74,7 +75,8 @@ def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_
     )  # fmt: skip
     assert "given policy" in result(tuned)["compared"]
     assert (tuned / "report.html").exists()
-    assert read_reward(path)[0].encoder.ignored.sum() == 8
+    spec = yaml.safe_load(path.with_name("task_spec.yaml").read_text())
+    assert read_reward(path)[0].encoder.ignored.sum() == len(spec["context"]) >= 7
 
 
 def test_sac_gives_a_density_that_sums_to_one(default_settings):

@@ -8,6 +8,8 @@ from pipeline.data.spaces import Target
 from pipeline.data.trajectory import Trajectory
 
 _SWITCH_LEVEL, _SWITCH_SHARE = 0.5, 0.85
+_MOVES = 0.8  # The cosine between a control and the changes of a number that it moves.
+_USUAL_SPREAD, _LEAST_SPREAD = 0.3, 0.05  # Deviations of an action.
 _TRACKS, _CHASES = 0.95, 0.5  # Correlations.
 _OFFSET_MARGIN = 1.25
 # An error with deviation 1 and a correlation of 0.8 from step to step has this median second difference.
@@ -15,10 +17,23 @@ _MEDIAN_BEND = 0.633
 
 
 def switches(demos: list[Trajectory]) -> Array:
-    """Which controls are on-off ones, as a gripper is: those seldom near the middle of their range."""
-    actions = np.concatenate([demo.actions for demo in demos])
-    is_switch: Array = (np.abs(actions) > _SWITCH_LEVEL).mean(0) > _SWITCH_SHARE
+    """Which controls are on-off ones, as a gripper is: those seldom near the middle of their range.
+
+    A movement that is mostly at full speed is not one. Some number changes with it, more than with any other.
+    """
+    before, after, actions = _steps(demos)
+    changes = after - before
+    sizes = np.outer(np.linalg.norm(actions, axis=0), np.linalg.norm(changes, axis=0))
+    cosines = np.abs(actions.T @ changes) / np.maximum(sizes, 1e-300)
+    moves = ((cosines > _MOVES) & (cosines == cosines.max(0, initial=0))).any(1)
+    is_switch: Array = ((np.abs(actions) > _SWITCH_LEVEL).mean(0) > _SWITCH_SHARE) & ~moves
     return is_switch
+
+
+def control_use(demos: list[Trajectory]) -> Array:
+    """How much the demos vary each control: nearly 0 for one that is never touched, and 1 for most."""
+    spread: Array = np.concatenate([demo.actions[demo.taught] for demo in demos]).std(0)
+    return np.clip(spread / _USUAL_SPREAD, _LEAST_SPREAD / _USUAL_SPREAD, 1)
 
 
 def action_noise(demos: list[Trajectory], is_switch: Array) -> float:

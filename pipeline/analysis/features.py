@@ -38,6 +38,16 @@ class FeatureScales:
     close_scale: Array
 
 
+@dataclass(frozen=True)
+class Units:
+    """What is known of the observed numbers where their units are."""
+
+    least_scale: Array | float = 0.0
+    """A change that is much smaller says nothing."""
+    comparable: Array | bool = True
+    """The mask of those between which relations are looked for."""
+
+
 def with_relations(numbers: Array, relations: Relations) -> Array:
     """The features of these observed numbers, which lie along the last axis."""
     first, second = np.array(relations, int).reshape(-1, 2).T
@@ -47,8 +57,11 @@ def with_relations(numbers: Array, relations: Relations) -> Array:
 class DemoStatistics:
     """How each observed number varies along the demos, and between them."""
 
-    def __init__(self, demos: list[Trajectory], starts: Array | None = None) -> None:
+    def __init__(
+        self, demos: list[Trajectory], starts: Array | None = None, units: Units | None = None
+    ) -> None:
         """`starts` are more first observations, which show what a few demos cannot of the scene's range."""
+        self.units = units or Units()
         states = [demo.obs.astype(float) for demo in demos]
         self._demos, self._rows = states, np.concatenate(states)
         self._starts = np.concatenate([[each[0] for each in states], *([] if starts is None else [starts])])
@@ -59,14 +72,18 @@ class DemoStatistics:
         self.static = _is_static(self.phases, self._starts, self.scale)
         """The numbers that differ between episodes and never move within one, as a goal's place does."""
         self._original = _originals(states)
-        self._faint = ~self._has_signal & (self.phases.std((0, 1)) < self.scale / 2)
+        spread = np.maximum(self.phases.std((0, 1)), self._has_signal * self._starts.std(0))
+        self._faint = (~self._has_signal & (spread < self.scale / 2)) | (
+            spread < _SMALL * self.units.least_scale
+        )
         self._searched = (self._original == np.arange(len(self.scale))) & ~self._faint
 
     def relations(self) -> Relations:
         """Without those that the observation holds already."""
         if len(self.scale) > _MOST_SEARCHED:
             return ()
-        pairs = np.argwhere(self._related & (self._observed_differences < 0))
+        comparable = np.outer(self.units.comparable, self.units.comparable)
+        pairs = np.argwhere(self._related & comparable & (self._observed_differences < 0))
         best_first = np.argsort(self._ratios.min(0)[*pairs.T], kind="stable")
         kept = pairs[np.sort(best_first[: max(len(self.scale) // 2, 12)])]
         return tuple((first, second) for first, second in kept.tolist())
@@ -95,11 +112,11 @@ class DemoStatistics:
 
     def scales(self, relations: Relations) -> FeatureScales:
         phases = with_relations(self.phases, relations)
-        least = [_LEAST_RELATION_SCALE * min(self.scale[list(pair)]) for pair in relations]
-        own = self.scale.copy()
+        own, known = self.scale.copy(), np.broadcast_to(self.units.least_scale, self.scale.shape)
+        least = [max(_LEAST_RELATION_SCALE * min(own[[i, j]]), known[i]) for i, j in relations]
         if len(own) <= _MOST_SEARCHED:  # An observed difference is scaled as an added one is.
             own[self._observed_differences[self._observed_differences >= 0]] *= _LEAST_RELATION_SCALE
-        scale = np.maximum(phases.std((0, 1)), np.r_[own, least])
+        scale = np.maximum(phases.std((0, 1)), np.r_[np.maximum(own, known), least])
         faint = np.r_[self._faint, np.zeros(len(relations), bool)]  # A close-up would only magnify jitter.
         deviation = np.maximum(phases.std(0), np.where(faint, 1, _SMALL) * scale)
         closest = PHASES - 1 - deviation[::-1].argmin(0), np.arange(len(scale))  # The last of any ties.
@@ -110,7 +127,8 @@ class DemoStatistics:
         varying = deviation > 1e-6 * np.maximum(deviation.max(initial=0), np.abs(self._rows).max(0))
         telling = deviation[varying & self._has_signal if (varying & self._has_signal).any() else varying]
         usual = np.percentile(telling, 75, method="lower") if telling.size else 1.0
-        return np.maximum(deviation, usual * np.where(self._has_signal, 1e-4, _LEAST_SCALE))
+        least = np.maximum(usual * np.where(self._has_signal, 1e-4, _LEAST_SCALE), self.units.least_scale)
+        return np.maximum(deviation, least)
 
     @cached_property
     def _ratios(self) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ _TOLERANCE = 3  # Deviations of the demos' ends.
 _LEAST_TOLERANCE, _NARROW = 0.35, 0.5  # Of a feature's scale.
 _FEWEST_TO_OUTVOTE = 10  # Demos needed before an odd end can be told from an ordinary one.
 _USUAL_SHARE, _ODD = 70, 9  # An end is odd this many times further out than that percentile.
+_UNTRIED = 2
 _LEAST_DOUBT = 0.25
 _NEARLY_ALL = 0.8  # Of the time limit.
 _LOOKS, _CYCLIC, _SWINGS = 200, 0.5, 8
@@ -47,12 +48,7 @@ class GoalModel:
 
     def inside(self, numbers: Array) -> Array:
         """For each row of observed numbers, whether it lies in a region."""
-        features = with_relations(numbers, self.relations)
-        within = [
-            ((low <= features[:, which]) & (features[:, which] <= high)).all(1)
-            for which, low, high in self._columns
-        ]
-        return np.any(within, 0) if within else np.zeros(len(numbers), bool)
+        return np.asarray(inside_each(self.regions, with_relations(numbers, self.relations)).any(0))
 
     def reached(self, episode: Trajectory) -> Array:
         """For each state, whether it is at the goal."""
@@ -73,6 +69,24 @@ class GoalModel:
             return not episode.terminated and bool(self.inside(episode.obs.mean(0, keepdims=True))[0])
         return self.arrival(episode) is not None
 
+    def off_centre(self, numbers: Array, features: Array) -> Array:
+        """For each row, how far this mask of features is from a region's centre: 1 is about at its bounds."""
+        values, distances = with_relations(numbers, self.relations), []
+        for which, low, high in map(_columns, self.regions):
+            offsets = (2 * values[:, which] - low - high) / np.maximum(high - low, 1e-30) * features[which]
+            distances.append(np.sqrt(np.square(offsets).sum(1) / max(features[which].sum(), 1)))
+        nearest: Array = np.min(distances, 0)
+        return nearest
+
+    def decisive(self, demos: Sequence[Trajectory]) -> Array:
+        """The mask of features that most demos have to bring within the bounds."""
+        rows = [with_relations(demo.obs, self.relations) for demo in demos]
+        mask = np.zeros(rows[0].shape[1], bool)
+        for which, low, high in map(_columns, self.regions):
+            outside = [((each[:, which] < low) | (each[:, which] > high)).any(0) for each in rows]
+            mask[which] |= np.mean(outside, 0) > 0.5
+        return mask
+
     def widened(self, factor: float) -> "GoalModel":
         """With every region this many times as wide."""
         regions = tuple(
@@ -85,10 +99,19 @@ class GoalModel:
         )
         return replace(self, regions=regions)
 
-    @cached_property
-    def _columns(self) -> list[tuple[Array, Array, Array]]:
-        tables = [np.array(region, float).reshape(-1, 3).T for region in self.regions]
-        return [(which.astype(int), low, high) for which, low, high in tables]
+
+def inside_each(regions: Sequence[Region], features: Array) -> Array:
+    """(regions, rows): whether each row of features meets all the bounds of each region."""
+    within = np.empty((len(regions), len(features)), bool)
+    for place, (which, low, high) in enumerate(map(_columns, regions)):
+        within[place] = ((low <= features[:, which]) & (features[:, which] <= high)).all(1)
+    return within
+
+
+@lru_cache(256)
+def _columns(region: Region) -> tuple[Array, Array, Array]:
+    which, low, high = np.array(region, float).reshape(-1, 3).T
+    return which.astype(int), low, high
 
 
 def end_regions(
@@ -125,6 +148,9 @@ def end_regions(
     doubt = np.where(np.ptp(np.concatenate(demos), axis=0) > scale, max(doubt, _LEAST_DOUBT), 1)
     tolerance = _tolerance(deviation, doubt * scale, len(demos) - int(odd.sum()))
     tolerance = np.maximum(tolerance, doubt * _TOLERANCE * jitter)
+    # Of a feature that demos never take far from where it ends, they cannot show how much it matters.
+    reach = np.median([np.abs(states - states[-1]).max(0) for states in demos], 0)
+    tolerance *= np.where(reach < tolerance, _UNTRIED, 1)
     trusted_odd = odd & np.array(trusted) & (given_odd is None)
     clusters += [[each] for each in np.flatnonzero(trusted_odd)]
     ends += [demos[each][-1:] for each in np.flatnonzero(trusted_odd)]
@@ -133,14 +159,16 @@ def end_regions(
         # A category is reached or not: it has no near misses to allow for.
         finals = np.array([demos[each][-1] for each in cluster])
         centre = np.where(one_hot, (finals.min(0) + finals.max(0)) / 2, frames.mean(0))
-        regions.append(_region(centre, np.where(one_hot, np.ptp(finals, axis=0) / 2 + 0.25, tolerance), read))
+        regions.append(
+            region_around(centre, np.where(one_hot, np.ptp(finals, axis=0) / 2 + 0.25, tolerance), read)
+        )
     return tuple(regions), odd & ~trusted_odd
 
 
 def mean_region(demos: list[Array], scale: Array, read: Array) -> Region:
     """Around the demos' mean features, as in apprenticeship learning (Abbeel and Ng, 2004)."""
     means = np.array([states.mean(0) for states in demos])
-    return _region(means.mean(0), _tolerance(means.std(0), scale, len(demos)), read)
+    return region_around(means.mean(0), _tolerance(means.std(0), scale, len(demos)), read)
 
 
 def close_in(demos: list[Array], scale: Array) -> bool:
@@ -186,7 +214,7 @@ def _tolerance(deviation: Array, scale: Array, demos: int) -> Array:
     return tolerance
 
 
-def _region(centre: Array, tolerance: Array, read: Array) -> Region:
+def region_around(centre: Array, tolerance: Array, read: Array) -> Region:
     def rounded(value: float, width: float) -> float:
         """So that the saved spec is short, and reads back the same."""
         return round(float(value), 3 - int(np.floor(np.log10(width))))

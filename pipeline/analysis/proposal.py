@@ -1,18 +1,20 @@
 """Propose a TaskSpec from demos. Each judgement that the user has made is taken instead of ours."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil
 from statistics import median
 from typing import TypeVar
 
 import numpy as np
 
-from pipeline.analysis.controls import action_noise, switches, targets, tracked_numbers
-from pipeline.analysis.features import FEWEST_DEMOS, DemoStatistics, Relations, with_relations
+from pipeline.analysis.controls import action_noise, control_use, switches, targets, tracked_numbers
+from pipeline.analysis.features import FEWEST_DEMOS, DemoStatistics, Relations, Units, with_relations
 from pipeline.analysis.goal import GoalModel, close_in, end_regions, falls, mean_region
+from pipeline.analysis.milestones import StageModel
 from pipeline.analysis.phases import count_routes
 from pipeline.analysis.spec_text import Names, SpecEdits
+from pipeline.analysis.stages import Stage, describe_stages, find_stages, with_rest
 from pipeline.analysis.task_spec import Preprocessing, TaskSpec
 from pipeline.common.arrays import Array
 from pipeline.data.episode import Episode
@@ -36,8 +38,11 @@ class TaskFacts:
     horizon: int | None = None
     starts: Array | None = None
     """Flattened first observations."""
+    units: Units = field(default_factory=Units)
     displacements: bool = False
     """Whether actions add up, so that steps may be merged."""
+    own_arm: bool = False
+    """Whether it is one of our arms, which may be driven faster than its demos."""
     flexible_horizon: bool = False
     """Whether episodes may be lengthened to fit slow demos."""
     replaced_by_vision: Array | None = None
@@ -75,15 +80,18 @@ def analyse(
     """`labels` are the demos' stored success labels."""
     facts, edits = facts or TaskFacts(), edits or SpecEdits()
     names = Names(spaces, demos[0].obs.shape[1])
-    scale = DemoStatistics(demos, facts.starts).scale
+    scale = DemoStatistics(demos, facts.starts, facts.units).scale
     is_switch = switches(demos) if edits.grippers is None else names.control_mask(edits.grippers)
     is_target = names.control_mask(target.control for target in spaces.targets)
+    adds_up = facts.displacements or (
+        facts.own_arm and bool((is_target | is_switch).all())
+    )  # Offsets do too.
     rest = spaces.to_unit(np.zeros((1, spaces.action_size)))[0]
     preprocess = Preprocessing(
         scale, is_switch, is_target, rest, _either(edits.skip_pauses, not spaces.choices)
     )
     brisk = preprocess(demos)
-    statistics = DemoStatistics(brisk, facts.starts)
+    statistics = DemoStatistics(brisk, facts.starts, facts.units)
 
     relations = _relations(statistics, names, facts, edits)
     names = names.with_relations(relations)
@@ -108,7 +116,7 @@ def analyse(
         preprocess,
         odd_demos=tuple(np.flatnonzero(odd).tolist()),
         falls=goal.ongoing and bool(facts.horizon) and any(demo.terminated for demo in demos),
-        speed_up=_either(edits.speed_up, _speed_up(brisk, is_switch, facts)),
+        speed_up=_either(edits.speed_up, _speed_up(brisk, is_switch, facts) if adds_up else 1),
     )
 
     taught = preprocess(demos)
@@ -117,7 +125,25 @@ def analyse(
     if spaces.goal_gap and facts.horizon and not goal.terminates:  # By convention, the last step decides.
         hold = facts.horizon
     needed = ceil(_HORIZON_MARGIN * median(map(len, sound)))
-    scales = statistics.scales(relations)
+
+    usual = [demo for demo, is_odd in zip(brisk, odd, strict=True) if not is_odd]
+    if edits.milestones is not None:
+        stage_of = StageModel(relations, tuple(map(names.milestone, edits.milestones)))
+    elif goal.ongoing or facts.goal or spaces.choices or facts.replaced_by_vision is not None:
+        stage_of = StageModel(relations)
+    else:
+        stage_of = find_stages(usual, statistics, goal, context, is_switch, search=edits.relations is None)
+        stage_of = with_rest(stage_of, usual, goal) if adds_up else stage_of
+    relations = stage_of.relations
+    context = np.pad(context, (0, len(relations) - len(goal.relations)), constant_values=True)
+    scales, shown = statistics.scales(relations), duration
+    duration = _either(edits.duration, duration)
+    stages: tuple[Stage, ...] = (Stage(context, scales, duration),)
+    if len(stage_of) > 1:
+        stages = tuple(
+            replace(stage, duration=ceil(stage.duration * duration / shown))
+            for stage in describe_stages(usual, sound, goal, stage_of, scales)
+        )
     by_route = with_relations(statistics.phases[~odd], relations) / scales.scale
     return TaskSpec(
         spaces,
@@ -125,9 +151,12 @@ def analyse(
         relations,
         context,
         scales,
-        replace(goal, hold=_either(edits.hold, goal.hold if facts.goal else hold)),
-        _either(edits.duration, duration),
+        replace(goal, relations=relations, hold=_either(edits.hold, goal.hold if facts.goal else hold)),
+        duration,
+        stage_of,
+        stages,
         _either(edits.action_noise, action_noise(sound, is_switch)),
+        control_use(taught),
         _either(edits.routes, count_routes(by_route[..., ~context])),
         steps=sum(map(len, taught)),
         skipped_steps=sum(map(len, demos)) - sum(map(len, brisk)),
@@ -141,7 +170,8 @@ def _relations(statistics: DemoStatistics, names: Names, facts: TaskFacts, edits
         chosen = tuple(map(names.relation, edits.relations))
     else:
         chosen = () if facts.goal or facts.replaced_by_vision is not None else statistics.relations()
-    named = [name for region in edits.goal or () for name in region] + (edits.context or [])
+    regions = [*(edits.goal or ()), *(milestone.bounds for milestone in edits.milestones or ())]
+    named = [name for region in regions for name in region] + (edits.context or [])
     needed = tuple(names.relation(name) for name in named if " - " in name)
     return tuple(dict.fromkeys((facts.goal.relations if facts.goal else ()) + chosen + needed))
 
@@ -191,7 +221,7 @@ def _flags(statistics: DemoStatistics) -> Array:
 
 
 def _speed_up(demos: list[Trajectory], is_switch: Array, facts: TaskFacts) -> int:
-    if not (facts.displacements and facts.horizon) or is_switch.all():  # On-off controls do not add up.
+    if not facts.horizon or is_switch.all():  # On-off controls do not add up.
         return 1
     length = median(int(demo.taught.sum()) for demo in demos)
     moves = np.concatenate([demo.actions[demo.taught][:, ~is_switch] for demo in demos])

@@ -1,6 +1,7 @@
 """A TaskSpec for people: in a few lines of words, and as plain values by name, which they can edit."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegative
 
 from pipeline.analysis.features import Relations, with_relations
 from pipeline.analysis.goal import Bound, Region
+from pipeline.analysis.milestones import MOST_MILESTONES, Kind, Milestone
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
 from pipeline.common.errors import InputError
@@ -17,6 +19,14 @@ from pipeline.data.spaces import Spaces
 
 _Steps = Annotated[int, Field(gt=0, le=100_000)]
 _MOST_LISTED = 6
+_FROM_A_THING = re.compile(r"(\w+)(?<!_turn)_to_(\w+)\[\d+\]")
+_BETWEEN_THINGS = re.compile(r"hand_to_(\w+)\[\d+\] - hand_to_(\w+)\[\d+\]")
+
+
+class MilestoneEdit(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    bounds: dict[str, tuple[float, float]]
+    kind: Kind = "done"
 
 
 class SpecEdits(BaseModel):
@@ -31,6 +41,10 @@ class SpecEdits(BaseModel):
     goal: Annotated[list[dict[str, tuple[float, float]]], Field(min_length=1)] | None = Field(
         default=None,
         description="Regions of features, as [least, most]. Any one will do. If ongoing: of their means.",
+    )
+    milestones: Annotated[list[MilestoneEdit], Field(max_length=MOST_MILESTONES)] | None = Field(
+        default=None,
+        description="Each ends a stage. Kinds: grip, held (in that grip), done, rest (hold still). []: none.",
     )
     hold: _Steps | None = Field(default=None, description="Steps for which an episode must stay at the goal.")
     terminates: bool | None = Field(
@@ -99,12 +113,26 @@ class Names:
 
     def region(self, bounds: Mapping[str, tuple[float, float]]) -> Region:
         if not bounds or any(low > high for low, high in bounds.values()):
-            raise InputError("each goal region of the task spec needs features, each as [least, most]")
+            raise InputError(
+                "each goal region and milestone of the task spec needs features, as [least, most]"
+            )
         places = [_place(name, self.features, "feature") for name in bounds]
         return tuple(
             Bound(place, low - self.origin[place], high - self.origin[place])
             for place, (low, high) in zip(places, bounds.values(), strict=True)
         )
+
+    def milestone(self, edit: MilestoneEdit) -> Milestone:
+        return Milestone(self.region(edit.bounds), edit.kind)
+
+    def bounds(self, region: Region) -> dict[str, list[float]]:
+        return {self.features[place]: [self.origin[place] + each for each in span] for place, *span in region}
+
+    def stages(self, milestones: Sequence[Milestone]) -> list[str]:
+        """In words, what ends each stage."""
+        return [_in_words(self.bounds(each.bounds), each.kind) for each in milestones] + [
+            "the goal is reached"
+        ]
 
     def control(self, number: int) -> int:
         if number >= self._spaces.unit_size:
@@ -130,9 +158,9 @@ def as_values(spec: TaskSpec) -> dict[str, Any]:
         "relations": names.features[len(names.numbers) :],
         "context": [names.features[place] for place in np.flatnonzero(spec.context)],
         "ongoing": goal.ongoing,
-        "goal": [
-            {names.features[place]: [names.origin[place] + each for each in span] for place, *span in region}
-            for region in goal.regions
+        "goal": list(map(names.bounds, goal.regions)),
+        "milestones": [
+            {"kind": each.kind, "bounds": names.bounds(each.bounds)} for each in spec.stage_of.milestones
         ],
         "hold": goal.hold,
         "terminates": goal.terminates,
@@ -162,6 +190,10 @@ def in_words(spec: TaskSpec) -> list[str]:
         routes = f", by {spec.routes} routes" * (spec.routes > 1)
         lines = [f"Goal: {bounded} as at {place}, {stay}. A demo gets there in {spec.duration} steps{routes}"]
     lines[0] += f" (discount {spec.discount:g}, {spec.n_step}-step returns)"
+    if len(spec.stages) > 1:
+        lines.append(f"{len(spec.stages)} stages, each with networks of its own. They end when:")
+        for number, words in enumerate(_names(spec).stages(spec.stage_of.milestones)):
+            lines.append(f"  {number + 1}: {words} ({spec.stages[number].duration} steps)")
     if spec.relations:
         lines.append(f"Relative features added: {_listed(values['relations'])}")
     if values["context"]:
@@ -184,6 +216,25 @@ def in_words(spec: TaskSpec) -> list[str]:
     return lines
 
 
+def _in_words(bounds: Mapping[str, Sequence[float]], kind: Kind) -> str:
+    """Things are named where the observations name them, as `cube_to_bowl` does."""
+    if kind == "rest":
+        return "it is nearly at the goal, where it holds still"
+    pairs: dict[tuple[str, ...], list[float]] = {}
+    for name, (low, high) in bounds.items():
+        found = _BETWEEN_THINGS.fullmatch(name) or _FROM_A_THING.fullmatch(name)
+        if found and (kind == "grip" or low < 0 < high):
+            pairs.setdefault(found.groups(), []).append(abs(low + high) / 2 + high - low)
+    if pairs:
+        pair = min(pairs, key=lambda pair: (-len(pairs[pair]), max(pairs[pair])))
+        if kind == "grip":
+            return f"{pair[1]} is held"
+        thing, place = sorted(pair, key=lambda word: -sum(word in name for name in bounds))
+        return f"{thing} is at {place}"
+    ranges = _listed((f"{name} is {low:.2g} to {high:.2g}" for name, (low, high) in bounds.items()), 3)
+    return f"something is held: {ranges}" if kind == "grip" else ranges
+
+
 def _names(spec: TaskSpec) -> Names:
     return Names(spec.spaces, len(spec.context) - len(spec.relations), spec.relations)
 
@@ -196,7 +247,7 @@ def _place(name: str, known: list[str], kind: str) -> int:
     raise InputError(f"the task spec names {name!r}, which is no {kind}{advice}")
 
 
-def _listed(items: Iterable[object]) -> str:
+def _listed(items: Iterable[object], most: int = _MOST_LISTED) -> str:
     names = list(map(str, items))
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + f" and {more} more" * (more > 0)
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more} more" * (more > 0)

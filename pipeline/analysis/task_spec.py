@@ -7,13 +7,16 @@ import numpy as np
 
 from pipeline.analysis.features import FeatureScales, Relations, with_relations
 from pipeline.analysis.goal import GoalModel
+from pipeline.analysis.milestones import StageModel
 from pipeline.analysis.preprocessing import sped_up, without_pauses
+from pipeline.analysis.stages import Stage
 from pipeline.common.arrays import Array
 from pipeline.data.spaces import Spaces
 from pipeline.data.trajectory import Trajectory
 
 _SIGHT = 0.7  # 1 / (1 - discount), as a share of the duration.
 _STEPS_PER_WINDOW = 14  # The duration over n_step.
+_STEPS_FOR_A_STAGE, _MOST_STEPS = 60_000, 400_000
 _SHAKY = 0.3  # The action noise at which penalties have their full weight.
 _AMPLE_STEPS = 800
 _KEPT_WAIT = 1 / 3  # Of the duration.
@@ -63,7 +66,11 @@ class TaskSpec:
     goal: GoalModel
     duration: int
     """The steps that a usual demo takes to reach the goal."""
+    stage_of: StageModel
+    stages: tuple[Stage, ...]
     action_noise: float
+    control_use: Array
+    """For each control, from nearly 0 if the demos never touch it to 1. Its errors count in these units."""
     routes: int
     steps: int
     """How many the demos hold."""
@@ -72,12 +79,27 @@ class TaskSpec:
     """The steps that an episode needs, if the task's own are too few."""
 
     @property
+    def stage_duration(self) -> int:
+        """Of the longest stage. A learner need look no further ahead, as each stage has its own reward."""
+        return max(stage.duration for stage in self.stages)
+
+    @property
+    def length(self) -> float:
+        """How many times longer the task is than its longest stage."""
+        return max(self.duration / self.stage_duration, 1)
+
+    @property
+    def budget(self) -> int:
+        """The most environment steps for IRL, unless the user sets them."""
+        return min(round(self.length * _STEPS_FOR_A_STAGE / 1000) * 1000, _MOST_STEPS)
+
+    @property
     def discount(self) -> float:
-        return round(float(np.clip(1 - 1 / (_SIGHT * self.duration), 0.9, 0.99)), 3)
+        return round(float(np.clip(1 - 1 / (_SIGHT * self.stage_duration), 0.9, 0.99)), 3)
 
     @property
     def n_step(self) -> int:
-        return int(np.clip(round(self.duration / _STEPS_PER_WINDOW), 1, 6))
+        return int(np.clip(round(self.stage_duration / _STEPS_PER_WINDOW), 1, 6))
 
     @property
     def shakiness(self) -> float:
@@ -96,14 +118,51 @@ class TaskSpec:
 
     def absorbing(self, episode: Trajectory) -> Array:
         """For each step, whether it sets out from the goal, or from far outside all that the demos show."""
-        distances = np.abs(with_relations(episode.obs, self.relations) - self.scales.mean) / self.scales.scale
-        absorbing: Array = (self.goal.reached(episode) | (distances[:, ~self.context] > _FAR).any(1))[:-1]
+        absorbing: Array = (self.goal.reached(episode) | self._is_far(episode.obs))[:-1]
         return absorbing
 
-    def steps_to_goal(self, episode: Trajectory) -> int:
-        """For a good episode. In an ongoing task it is there from the start."""
-        arrival = 0 if self.goal.ongoing else self.goal.arrival(episode)
-        return len(episode) if arrival is None else arrival
+    def spoiled(self, numbers: Array) -> Array:
+        """For each state of a task with stages, whether it is far outside all that the demos show.
+
+        A cracked plate may still reach its slot, but no milestone counts any more.
+        """
+        return self._is_far(numbers) if len(self.stages) > 1 else np.zeros(len(numbers), bool)
+
+    def until_spoiled(self, episode: Trajectory) -> Trajectory:
+        """It terminates at the first state that is spoiled."""
+        if not (spoiled := self.spoiled(episode.obs[1:])).any():
+            return episode
+        steps = int(spoiled.argmax()) + 1
+        extrinsic = None if episode.extrinsic is None else episode.extrinsic[:steps]
+        return replace(episode.until(steps), terminated=True, extrinsic=extrinsic)
+
+    def _is_far(self, numbers: Array) -> Array:
+        distances = np.abs(with_relations(numbers, self.relations) - self.scales.mean) / self.scales.scale
+        far: Array = (distances[:, ~self.context] > _FAR).any(1)
+        return far
+
+    def steps_left(self, episode: Trajectory, is_demo: bool = False) -> Array:
+        """For each state, the steps still spent in its stage until that was passed, or -1 if it never was.
+
+        The last stage is passed at the goal. A demo passes all, and in an ongoing task from the start.
+        """
+        stages = np.where(self.spoiled(episode.obs), -1, self.stage_of(episode.obs))
+        steps = np.arange(len(stages))
+        arrival = self.goal.arrival(episode)
+        if is_demo and arrival is None:
+            arrival = 0 if self.goal.ongoing else len(episode)
+        left = np.full(len(steps), -1)
+        for stage in np.unique(stages[stages >= 0]):
+            exits = steps[1:][(stages[:-1] == stage) & (stages[1:] > stage)]
+            if arrival is not None and (stage == stages[arrival] or not exits.size):
+                exits = np.array([arrival])
+            if exits.size:
+                on_the_way = (stages == stage) & (steps < exits[-1])
+                left[on_the_way] = np.arange(on_the_way.sum(), 0, -1)
+        if arrival is not None:
+            left[arrival:] = np.where(is_demo | self.goal.reached(episode)[arrival:], 0, -1)
+            left[arrival] = 0
+        return left
 
     def to_goal(self, demo: Trajectory) -> Trajectory:
         """The demo without most of its wait at the goal."""
@@ -111,5 +170,5 @@ class TaskSpec:
         return (
             demo
             if arrival is None
-            else demo.until(arrival + self.goal.hold + int(_KEPT_WAIT * self.duration))
+            else demo.until(arrival + self.goal.hold + int(_KEPT_WAIT * self.stage_duration))
         )

@@ -1,13 +1,12 @@
 """What DDPG and SAC share: critics with targets, and an actor held near the policy that it starts from."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, ClassVar, Self
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
-from torch.nn import functional
 
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.settings import Share
@@ -36,6 +35,8 @@ class ActorCriticSettings(Architecture, NeuralSettings):
     saturation_penalty: NonNegativeFloat
     feature_penalty: NonNegativeFloat
     averaging_rate: Annotated[float, Field(gt=0, le=1)]
+    control_use: tuple[float, ...] = field(default=(1.0,), kw_only=True)
+    """The unit of each control's distance from the anchor. It comes from the task spec."""
 
     @classmethod
     def fits(cls, spaces: Spaces, raw_images: bool) -> bool:
@@ -49,6 +50,7 @@ class ActorCriticSettings(Architecture, NeuralSettings):
             settings,
             anchor_rate=min(self.anchor_rate * spec.scarcity, 1),
             feature_penalty=self.feature_penalty * spec.selects_features,
+            control_use=tuple(spec.control_use.tolist()),
         )
 
 
@@ -67,7 +69,11 @@ class ActorCritic(OffPolicyLearner):
     def __init__(self, actor: Actor, settings: ActorCriticSettings) -> None:
         super().__init__(actor)
         self.settings, self.updates = settings, 0
-        self.critics = Critics(actor.encoder.feature_size, actor.output_size, settings, settings.critics)
+        self.control_use = torch.tensor(settings.control_use, device=actor.device)
+        encoder = actor.encoder
+        self.critics = Critics(
+            encoder.feature_size, actor.output_size, settings, settings.critics, encoder.stages
+        )
         self.target_critics = copy.deepcopy(self.critics.to(actor.device)).eval()
         self.averaged_actor, self.anchor = copy.deepcopy(actor).eval(), copy.deepcopy(actor).eval()
         self.actor_optimiser = adamw(actor.net.parameters(), settings.actor_lr)
@@ -115,7 +121,7 @@ class ActorCritic(OffPolicyLearner):
         if settings.cloning_weight:
             with torch.no_grad():
                 anchor_action = self.anchor.head(features)
-            distance = functional.mse_loss(action, anchor_action, reduction="sum")
+            distance = ((action - anchor_action) / self.control_use).square().sum()
             loss = loss + settings.cloning_weight / len(action) * distance
         if settings.saturation_penalty:
             loss = loss + settings.saturation_penalty * self.actor.centre(features).square().mean()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
+from math import ceil
 from typing import Annotated, Self
 
 import numpy as np
@@ -21,13 +22,12 @@ from pipeline.nets.models import Actor, Chunk, Modes
 from pipeline.nets.optim import adamw, group_lasso, minimise
 from pipeline.nets.state import Stateful
 
-_USUAL_SPREAD, _LEAST_SPREAD = 0.3, 0.05  # Deviations of an action.
 _FLIP_WEIGHT = 20
 _MODE_SPREAD = 0.3  # The deviation of an action within one mode.
 _DOUBTED_WEIGHT = 0.1
 _WAIT_SHARE = 0.3  # The most that a wait at the goal counts, against the way there.
 _FEWEST_UPDATES, _MOST_UPDATES = 1500, 8000
-_NOISE_FACTORS, _MOST_NOISE = (1, 2.5, 0.5, 6), 2
+_NOISE_FACTORS, _MOST_NOISE = (1, 2.5, 0.4, 6, 0.16, 0.06), 2
 _ROWS_AT_ONCE = 4096  # Drawing costs by the call, not by the row.
 
 
@@ -53,18 +53,20 @@ class CloningSettings(Architecture):
 
         The first one's lasso and drift suit the demos' noise. The others allow for more noise, and for less.
         """
-        updates = int(np.clip(spec.steps, _FEWEST_UPDATES, _MOST_UPDATES))
-        penalty = self.feature_penalty * spec.scarcity * spec.selects_features
-        levels = islice(cycle([spec.shakiness * factor for factor in _NOISE_FACTORS]), self.candidates)
+        updates = int(np.clip(spec.steps / spec.length, _FEWEST_UPDATES, _MOST_UPDATES))
+        # Stages have already set most features aside.
+        penalty = self.feature_penalty * spec.scarcity * spec.selects_features / len(spec.stages)
+        levels = [level for factor in _NOISE_FACTORS if (level := spec.shakiness * factor) <= _MOST_NOISE]
+        count = ceil(self.candidates / spec.length)  # A long task's cost more, to train and to test.
         return [
             replace(
                 self,
                 updates=updates if self.updates is None else self.updates,
-                feature_penalty=penalty * min(level, _MOST_NOISE),
+                feature_penalty=penalty * level,
                 error_memory=self.error_memory * min(level, 1),
                 modes=self.modes or (1 if number % 2 else spec.routes),
             )
-            for number, level in enumerate(levels)
+            for number, level in enumerate(islice(cycle(levels), count))
         ]
 
 
@@ -84,18 +86,23 @@ class Cloning(Stateful):
         self._actor, self._settings = actor, settings
         self._optimiser = adamw(actor.net.parameters(), settings.lr, settings.weight_decay)
         actions = np.concatenate([demo.actions[demo.taught] for demo in demos])
+        obs = np.concatenate([demo.obs[:-1][demo.taught] for demo in demos])
+        actions[np.outer(actor.encoder.stage_of.at_rest(obs), ~spec.preprocess.switches)] = 0
         follows = np.concatenate([np.r_[False, demo.taught[:-1]][demo.taught] for demo in demos])
         # A switch stays put on purpose, which is no drift.
-        memory = np.outer(follows, ~spec.preprocess.switches) * settings.error_memory
-        # A control that is used seldom and gently matters as much as the others.
-        weights = (_USUAL_SPREAD / np.clip(actions.std(0), _LEAST_SPREAD, _USUAL_SPREAD)) ** 2 / (
-            1 - memory**2
+        memory = (
+            np.outer(follows & ~actor.encoder.stage_of.at_rest(obs), ~spec.preprocess.switches)
+            * settings.error_memory
         )
+        # A control that is used seldom and gently matters as much as the others.
+        weights = 1 / spec.control_use**2 / (1 - memory**2)
         # A demonstrator flips a switch once, after waiting. A clone that mostly waits never flips it.
         flips = follows[:, None] & spec.preprocess.switches & (actions * np.roll(actions, 1, 0) < 0)
         weights *= np.where(flips, _FLIP_WEIGHT, 1)
         lengths = np.array([demo.taught.sum() for demo in demos])
         chances = np.concatenate([_chances(demo, spec)[demo.taught] for demo in demos])
+        stages = actor.encoder.stage_of(obs)
+        chances /= np.bincount(stages, chances)[stages] / chances.sum()  # Each stage's network gets as many.
         self._chances = torch.as_tensor(chances, device=actor.device)
         # A chunk is the next few steps side by side. Past a demo's end, its last step repeats.
         last = np.repeat(lengths.cumsum() - 1, lengths)[:, None]
@@ -134,12 +141,14 @@ class Cloning(Stateful):
 
     def _draw(self) -> list[tuple[Tensor, ...]]:
         """Some batches of steps, each beside the step before it and with the same input noise."""
-        size = self._settings.batch_size
+        stages = self._actor.encoder.stages
+        size = self._settings.batch_size * stages
         count = max(_ROWS_AT_ONCE // size, 1)
         rows = torch.multinomial(self._chances, count * size, replacement=True).view(count, size)
         pairs = torch.stack([rows, rows - 1], 1) % len(self._chances)
         features = functional.embedding(pairs, self._features)
-        features.add_(torch.randn_like(features[:, :1]), alpha=self._settings.input_noise)
+        noisy = features[..., int(stages > 1) :]  # Not the stage.
+        noisy.add_(torch.randn_like(noisy[:, :1]), alpha=self._settings.input_noise)
         columns = (
             features.flatten(1, 2),
             functional.embedding(pairs, self._actions),
@@ -153,7 +162,7 @@ def _chances(demo: Trajectory, spec: TaskSpec) -> Array:
     """How often each step is drawn. Neither a demo that dithers nor a long wait outweighs the rest."""
     arrival = spec.goal.arrival(demo) or len(demo)
     on_the_way = min(spec.duration / arrival, 1)
-    waiting = min(_WAIT_SHARE * spec.duration / max(len(demo) - arrival, 1), 1)
+    waiting = min(_WAIT_SHARE * spec.stages[-1].duration / max(len(demo) - arrival, 1), 1)
     return np.where(np.arange(len(demo)) < arrival, on_the_way, waiting) * np.where(
         demo.doubted, _DOUBTED_WEIGHT, 1
     )

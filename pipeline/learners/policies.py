@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from pydantic import NonNegativeFloat
 
-from pipeline.analysis.goal import GoalModel
+from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.errors import InputError
 from pipeline.common.settings import Share
@@ -16,13 +16,13 @@ from pipeline.data.spaces import Spaces
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.rollout import Policy
 from pipeline.learners.base import Learner
+from pipeline.learners.watches import ExplorationWatch
 from pipeline.nets.frame_stack import FrameStack
 from pipeline.nets.frozen import FrozenPolicy
 from pipeline.nets.models import PolicyNet
 from pipeline.nets.state import Stateful
 from pipeline.nets.vision import numbers_of
 
-_ONE_STAYS_IN = 4
 _JUMP_STEPS = 4  # On average. A gripper that opens for one step shows nothing of what could follow.
 
 
@@ -47,27 +47,6 @@ class TrainedPolicy(Policy):
         if not self.goal or episode.blew_up:
             return False if self.goal else None
         return self.goal.passes(Trajectory.of(episode, self._spaces, self.numbers(episode.obs)))
-
-
-class GoalWatch(Stateful):
-    """Tells which environments have held the goal, and `linger` more steps have passed."""
-
-    checkpointed = ("_stayed",)
-
-    def __init__(self, goal: GoalModel, rows: int, linger: int = 0) -> None:
-        self._goal, self._linger, self._stayed = goal, linger, np.zeros(rows, int)
-
-    def begin(self, row: int) -> None:
-        self._stayed[row] = 0
-
-    def see(self, numbers: Array) -> None:
-        if not (self._goal.ongoing or self._goal.terminates):
-            counts = self._goal.inside(numbers) | (self._stayed >= self._goal.hold)
-            self._stayed = np.where(counts, self._stayed + 1, 0)
-
-    @property
-    def done(self) -> Array:
-        return self._stayed >= self._goal.hold + self._linger
 
 
 @dataclass(frozen=True)
@@ -117,7 +96,7 @@ class LearningPolicy(Policy, Stateful):
 class ExploringPolicy(LearningPolicy):
     """Adds time-correlated noise and rare jumps to continuous actions, at their own level in each row.
 
-    With a `watch`, most rows end their episodes soon after the goal. The others learn to stay there.
+    With a `spec`, a control that the demos use little gets less noise, and episodes may end early.
     """
 
     checkpointed = "_rng", "_noise", "_jumps", "_watch"
@@ -129,12 +108,13 @@ class ExploringPolicy(LearningPolicy):
         rows: int,
         settings: Exploration,
         rng: np.random.Generator,
-        watch: GoalWatch | None = None,
+        spec: TaskSpec | None = None,
     ) -> None:
         super().__init__(learner, spaces)
-        self._watch, self._may_end = watch, np.arange(rows) % _ONE_STAYS_IN > 0
+        self._watch = ExplorationWatch(spec, rows) if spec else None
         self._rng, self._memory = rng, settings.noise_memory
         self._levels = np.linspace(settings.most_noise, settings.least_noise, rows)[:, None]
+        self._levels = self._levels * (spec.control_use if spec and not spaces.choices else 1)
         self._jump_chances = np.linspace(settings.jump_chance, 0, rows)[:, None]
         self._noise = rng.normal(size=(rows, spaces.action_size))
         self._jumps = np.full_like(self._noise, np.nan)
@@ -151,7 +131,7 @@ class ExploringPolicy(LearningPolicy):
         return actions
 
     def finished(self) -> Array | bool:
-        return self._watch.done & self._may_end if self._watch else False
+        return self._watch.done if self._watch else False
 
     def _disturbed(self, unit: Array) -> Array:
         if self._spaces.choices:

@@ -11,6 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from pipeline.analysis.features import Relations
+from pipeline.analysis.milestones import MOST_MILESTONES, Milestone, StageModel
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
 from pipeline.data.spaces import Spaces
@@ -35,6 +36,7 @@ class EncoderDesign:
     sequence: bool = False
     """Whether the earlier ones are encoded like the newest, and not as changes since then."""
     relations: Relations = ()
+    milestones: Annotated[tuple[Milestone, ...], Field(max_length=MOST_MILESTONES)] = ()
 
 
 class Encoder(nn.Module):
@@ -44,6 +46,7 @@ class Encoder(nn.Module):
 
     The close-up lies where the demos agree most, as they do at a grasp or at the goal. The last millimetres
     there decide a task, and on the first scale they hardly show.
+    In a task of several stages, each has its own means and scales, and the first feature is the stage.
     The newest observation's features come first. Nothing here is trained by gradients.
     """
 
@@ -52,6 +55,10 @@ class Encoder(nn.Module):
     close_mean: Tensor
     close_scale: Tensor
     pairs: Tensor
+    bounded: Tensor
+    bounds: Tensor
+    needs: Tensor
+    ranks: Tensor
 
     def __init__(
         self, obs_size: int, design: EncoderDesign | None = None, vision: VisionEncoder | None = None
@@ -60,24 +67,43 @@ class Encoder(nn.Module):
         self.obs_size, self.design = obs_size, design or EncoderDesign()
         self.vision = vision
         """What supplies the last of the observed numbers."""
+        self.stage_of = StageModel(self.design.relations, self.design.milestones)
+        self._width = obs_size + len(self.design.relations)
         for name in ("mean", "scale", "close_mean", "close_scale"):
-            self.register_buffer(name, torch.ones(obs_size + len(self.design.relations)))
+            self.register_buffer(name, torch.ones(self.stages, self._width).squeeze(0))
         pairs = torch.tensor(self.design.relations, dtype=torch.long).view(-1, 2).T
         if ((pairs < 0) | (pairs >= obs_size)).any():
             raise ValueError("a relation is of numbers that are not observed")
         self.register_buffer("pairs", pairs, persistent=False)
+        # The milestones' bounds side by side, and which of them each stage needs.
+        regions = ((), *self.stage_of.regions)
+        bounds = sorted({bound for region in regions for bound in region})
+        if not all(0 <= bound.feature < self._width for bound in bounds):
+            raise ValueError("a milestone is of numbers that are not observed")
+        for name, values, dtype in (
+            ("bounded", [bound.feature for bound in bounds], torch.long),
+            ("bounds", [[bound.low for bound in bounds], [bound.high for bound in bounds]], torch.float32),
+            ("needs", [[bound in region for region in regions] for bound in bounds], torch.float32),
+            ("ranks", self.stage_of.ranks + 1, torch.long),
+        ):
+            self.register_buffer(name, torch.tensor(values, dtype=dtype), persistent=False)
 
     @classmethod
     def fitted(
         cls, spec: TaskSpec, design: EncoderDesign | None = None, vision: VisionEncoder | None = None
     ) -> "Encoder":
-        scales, dimming = spec.scales, np.where(spec.context, _DIMMING, 1)
-        design = replace(design or EncoderDesign(), relations=spec.relations)
-        return cls(len(dimming) - len(spec.relations), design, vision)._filled(
-            mean=scales.mean,
-            scale=dimming * scales.scale,
-            close_mean=scales.close_mean,
-            close_scale=dimming * scales.close_scale,
+        dimming = np.where([stage.context for stage in spec.stages], _DIMMING, 1)
+        dimming[:, [target.number for target in spec.spaces.targets]] = (
+            1  # An offset's effect depends on them.
+        )
+        design = replace(
+            design or EncoderDesign(), relations=spec.relations, milestones=spec.stage_of.milestones
+        )
+        return cls(len(spec.context) - len(spec.relations), design, vision)._filled(
+            mean=np.array([stage.scales.mean for stage in spec.stages]),
+            scale=dimming * [stage.scales.scale for stage in spec.stages],
+            close_mean=np.array([stage.scales.close_mean for stage in spec.stages]),
+            close_scale=dimming * [stage.scales.close_scale for stage in spec.stages],
         )
 
     @classmethod
@@ -92,7 +118,10 @@ class Encoder(nn.Module):
     @classmethod
     def shaped_like(cls, state: Mapping[str, Tensor], design: EncoderDesign, spaces: Spaces) -> "Encoder":
         """One that can load this saved `state_dict()`."""
-        size, from_images = len(state["mean"]) - len(design.relations), len(state.get("vision.scale", ()))
+        size, from_images = (
+            state["mean"].shape[-1] - len(design.relations),
+            len(state.get("vision.scale", ())),
+        )
         if size != spaces.obs_size + from_images:
             raise ValueError("the encoder is for other observations")
         return cls(size, design, VisionEncoder(spaces, from_images) if from_images else None)
@@ -102,13 +131,17 @@ class Encoder(nn.Module):
         return self.design.history
 
     @property
+    def stages(self) -> int:
+        return len(self.stage_of)
+
+    @property
     def frame_size(self) -> int:
         """How many features the newest observation has."""
-        return 2 * len(self.mean)
+        return 2 * self._width + (self.stages > 1)
 
     @property
     def feature_size(self) -> int:
-        earlier = self.frame_size if self.design.sequence else len(self.mean)
+        earlier = self.frame_size if self.design.sequence else self._width
         return self.frame_size + (self.history - 1) * earlier
 
     @property
@@ -125,9 +158,9 @@ class Encoder(nn.Module):
         return self.mean.new_tensor(values)
 
     def ignoring(self, numbers: Tensor) -> "Encoder":
-        """A copy whose features stay at 0 for this mask of the observed numbers and relations."""
-        masked = copy.deepcopy(self)
-        masked.scale[numbers] = masked.close_scale[numbers] = _IGNORED_SCALE
+        """A copy whose features stay at 0 for this mask of the observed numbers and relations, by stage."""
+        masked, mask = copy.deepcopy(self), numbers.view_as(self.scale)
+        masked.scale[mask] = masked.close_scale[mask] = _IGNORED_SCALE
         return masked
 
     def present(self) -> "Encoder":
@@ -149,7 +182,8 @@ class Encoder(nn.Module):
         newest, *earlier = map(self._with_relations, obs.chunk(self.history, -1))
         if self.design.sequence:
             return torch.cat([self._frame(each) for each in (newest, *earlier)], -1)
-        changes = [(_MOTION_GAIN * (newest - old) / self.scale).clamp(-_CLIP, _CLIP) for old in earlier]
+        scale = self.scale[self._stage(newest)] if self.stages > 1 else self.scale
+        changes = [(_MOTION_GAIN * (newest - old) / scale).clamp(-_CLIP, _CLIP) for old in earlier]
         return torch.cat([self._frame(newest), *changes], -1)
 
     def _with_relations(self, obs: Tensor) -> Tensor:
@@ -158,11 +192,22 @@ class Encoder(nn.Module):
         return torch.cat([obs, obs.index_select(-1, self.pairs[0]) - obs.index_select(-1, self.pairs[1])], -1)
 
     def _frame(self, obs: Tensor) -> Tensor:
-        overview = ((obs - self.mean) / self.scale).clamp(-_CLIP, _CLIP)
-        close_up = 2 * torch.tanh((obs - self.close_mean) / (_CLOSE_UP_WIDTH * self.close_scale))
-        return torch.cat([overview, close_up], -1)
+        tables, first = [self.mean, self.scale, self.close_mean, self.close_scale], []
+        if self.stages > 1:
+            stage = self._stage(obs)
+            tables, first = [table[stage] for table in tables], [stage[..., None].to(obs.dtype)]
+        mean, scale, close_mean, close_scale = tables
+        overview = ((obs - mean) / scale).clamp(-_CLIP, _CLIP)
+        close_up = 2 * torch.tanh((obs - close_mean) / (_CLOSE_UP_WIDTH * close_scale))
+        return torch.cat([*first, overview, close_up], -1)
+
+    def _stage(self, obs: Tensor) -> Tensor:
+        """`stage_of` in torch, which an exported graph needs."""
+        values, (low, high) = obs.index_select(-1, self.bounded), self.bounds
+        unmet = ((values < low) | (values > high)).to(self.needs.dtype) @ self.needs
+        return torch.argmax((unmet == 0) * self.ranks, -1)
 
     def _filled(self, **buffers: Array) -> "Encoder":
         for name, values in buffers.items():
-            self.get_buffer(name).copy_(torch.from_numpy(values))
+            self.get_buffer(name).copy_(torch.from_numpy(values).squeeze(0))
         return self

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import torch
 from pydantic import Field, ImportString
@@ -115,6 +115,27 @@ class ModuleEnsemble(nn.ModuleList):
 
     def forward(self, inputs: Tensor, members: int | None = None) -> Tensor:
         return torch.stack([member(inputs) for member in list(self)[:members]])
+
+
+class ByStage(nn.ModuleList):
+    """One module for each stage. A row goes through the one that its first number names.
+
+    The modules' outputs have the batch as their second axis from the end.
+    """
+
+    def forward(self, inputs: Tensor, **options: Any) -> Tensor:
+        stages = inputs[:, 0].detach().round().long()
+        if torch.compiler.is_exporting():  # A graph cannot split a batch by its values.
+            outputs = torch.stack([member(inputs, **options) for member in self], -1)
+            return (outputs * functional.one_hot(stages, len(self))[:, None]).sum(-1)
+        order = stages.argsort(stable=True)
+        groups = inputs.index_select(0, order).split(stages.bincount().tolist())  # type: ignore[no-untyped-call]
+        parts = [member(rows, **options) for member, rows in zip(self, groups, strict=False) if len(rows)]
+        return torch.cat(parts or [self[0](inputs, **options)], -2).index_select(-2, order.argsort())
+
+
+def by_stage(stages: int, make: Callable[[], nn.Module]) -> nn.Module:
+    return make() if stages == 1 else ByStage(make() for _ in range(stages))
 
 
 class OverFrames(nn.Module):

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pipeline.analysis.goal import GoalModel
 from pipeline.nets.encoder import Encoder
-from pipeline.nets.mlp import Architecture, Ensemble, ModuleEnsemble
+from pipeline.nets.mlp import Architecture, Ensemble, ModuleEnsemble, by_stage
 
 Chunk: TypeAlias = Annotated[int, Field(gt=0, le=100)]
 Modes: TypeAlias = Annotated[int, Field(gt=0, le=32)]
@@ -79,11 +79,9 @@ class Actor(PolicyNet):
         self.output_size = outputs
         self.design: ActorDesign = design or ActorDesign()
         modes, self._width = self.design.modes, self.design.chunk * outputs
-        self.net = architecture.module(
-            encoder.feature_size,
-            modes * (self._width + (modes > 1)),
-            frames=encoder.history if encoder.design.sequence else 1,
-        )
+        sizes = encoder.feature_size, modes * (self._width + (modes > 1))
+        frames = encoder.history if encoder.design.sequence else 1
+        self.net = by_stage(encoder.stages, lambda: architecture.module(*sizes, frames=frames))
 
     def head(self, features: Tensor) -> Tensor:
         return self.squash(self.centre(features))
@@ -118,13 +116,17 @@ class Actor(PolicyNet):
 
 
 class RewardNet(ObsNet):
-    """reward = sigmoid(net(encoder(observation)))."""
+    """reward = sigmoid(net(encoder(observation))), or with stages (stage + that) / stages."""
 
     def __init__(self, encoder: Encoder, architecture: Architecture) -> None:
         super().__init__(encoder, architecture)
-        self.net = architecture.module(encoder.feature_size, 1)
+        self.net = by_stage(encoder.stages, lambda: architecture.module(encoder.feature_size, 1))
 
     def head(self, features: Tensor) -> Tensor:
+        within, stages = self.within_stage(features), self.encoder.stages
+        return within if stages == 1 else (features[:, 0] + within) / stages
+
+    def within_stage(self, features: Tensor) -> Tensor:
         return self.logits(features).sigmoid()
 
     def logits(self, features: Tensor) -> Tensor:
@@ -135,19 +137,23 @@ class RewardNet(ObsNet):
 class Critics(nn.Module):
     """An ensemble of action-value functions Q(s, a)."""
 
-    def __init__(self, feature_size: int, action_size: int, architecture: Architecture, count: int) -> None:
+    def __init__(
+        self, feature_size: int, action_size: int, architecture: Architecture, count: int, stages: int = 1
+    ) -> None:
         super().__init__()
         inputs = feature_size + action_size
-        self.ensemble = (
-            ModuleEnsemble(architecture.module(inputs, 1) for _ in range(count))
-            if architecture.network
-            else Ensemble(count, inputs, 1, architecture)
-        )
+
+        def ensemble() -> nn.Module:
+            if architecture.network:
+                return ModuleEnsemble(architecture.module(inputs, 1) for _ in range(count))
+            return Ensemble(count, inputs, 1, architecture)
+
+        self.ensemble = by_stage(stages, ensemble)
 
     def forward(self, features: Tensor, action: Tensor) -> Tensor:
         """Values of shape (critics, batch)."""
-        return self.ensemble.forward(torch.cat([features, action], 1)).squeeze(2)
+        return torch.squeeze(self.ensemble.forward(torch.cat([features, action], 1)), 2)
 
     def first(self, features: Tensor, action: Tensor) -> Tensor:
         """The first critic's values, which the actor climbs."""
-        return self.ensemble.forward(torch.cat([features, action], 1), members=1).flatten()
+        return torch.flatten(self.ensemble.forward(torch.cat([features, action], 1), members=1))

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from pipeline.nets.mlp import ByStage
+
 
 def adamw(parameters: Iterable[Tensor], lr: float, weight_decay: float = 0.0) -> torch.optim.AdamW:
     return torch.optim.AdamW(parameters, lr, weight_decay=weight_decay, fused=True)
@@ -36,6 +38,8 @@ def group_lasso(net: nn.Module, weight: float) -> Tensor | float:
     Added to a loss, it makes the network ignore the inputs that it does not need. One that reads
     everything tells 20 demos apart by where the target stood.
     """
+    if isinstance(net, ByStage):
+        return sum(group_lasso(member, weight / len(net)) for member in net)
     for layer in net.modules() if weight else ():
         if isinstance(layer, nn.Linear | nn.RNNBase):
             first = next(matrix for matrix in layer.parameters() if matrix.ndim == 2)

@@ -12,9 +12,10 @@ from pydantic import PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.common.arrays import Array
 from pipeline.common.settings import StepCount
 from pipeline.data.trajectory import Trajectory
-from pipeline.nets.mlp import Architecture
+from pipeline.nets.mlp import Architecture, ByStage
 from pipeline.nets.models import RewardNet
 from pipeline.nets.optim import adamw, minimise
 from pipeline.nets.state import Stateful
@@ -52,21 +53,24 @@ class Distillation(Stateful):
         self._nearly = replace(self._spec, goal=self._spec.goal.widened(_NEARLY))
         self._demos = Pool.of([self._encoder.tensor(demo.obs) for demo in context.demos])
         self._seen = Pool(context.capacity)
-        self._good = [self._path(demo) for demo in context.demos if demo.exemplary.any()]
+        self._good: list[list[Tensor]] = [[] for _ in self._spec.stages]
+        for demo in context.demos:
+            self._keep(demo, demo.exemplary, is_demo=True)
 
     def remember(self, rollout: Trajectory) -> None:
         self._seen.add(self._encoder.tensor(rollout.obs))
-        if self._spec.goal.arrival(rollout) is not None:
-            self._good = [*self._good[1 - _GOOD_EPISODES :], self._path(self._spec.to_goal(rollout))]
+        rollout = self._spec.to_goal(rollout)
+        self._keep(rollout, self._spec.steps_left(rollout) >= 0)
 
     def distil(self) -> RewardNet:
-        settings, potential = self._settings, PhasePotential(self._good, self._settings.steepness)
-        parts = []
+        settings, parts = self._settings, []
+        potentials = [PhasePotential(paths, settings.steepness) for paths in self._good]
+        potential = ByStage(potentials) if len(potentials) > 1 else potentials[0]
         with torch.no_grad():
             for _ in range(0, settings.updates * _BATCH_SIZE // _REUSE + 1, _CHUNK):
                 features = self._encoder(self._in_and_around())
-                factor = _LEAST_FACTOR + (1 - _LEAST_FACTOR) * self._discriminator.head(features)
-                parts.append(torch.column_stack([features, (potential(features) * factor).log()]))
+                factor = _LEAST_FACTOR + (1 - _LEAST_FACTOR) * self._discriminator.within_stage(features)
+                parts.append(torch.column_stack([features, (potential(features).flatten() * factor).log()]))
         rows = torch.cat(parts)
         net = RewardNet(self._encoder, settings).to(rows.device)
         optimiser = adamw(net.net.parameters(), _LR)
@@ -78,11 +82,15 @@ class Distillation(Stateful):
             minimise(optimiser, loss, 1 - update / settings.updates)
         return net
 
-    def _path(self, episode: Trajectory) -> Tensor:
-        """Rows of a good episode's features, each followed by the steps that it had left."""
-        steps_left = np.maximum(self._nearly.steps_to_goal(episode) - np.arange(len(episode.obs)), 0)
+    def _keep(self, episode: Trajectory, good: Array, is_demo: bool = False) -> None:
+        """For each stage, rows of the good states' features, each followed by the steps that it had left."""
+        if not good.any():
+            return
+        steps_left = self._nearly.steps_left(episode, is_demo).clip(0)
         rows = torch.column_stack([self._encoder.along(episode.obs), self._encoder.tensor(steps_left)])
-        return rows[episode.exemplary]
+        stages = self._spec.stage_of(episode.obs)
+        for stage in np.unique(stages[good]):
+            self._good[stage] = [*self._good[stage][1 - _GOOD_EPISODES :], rows[good & (stages == stage)]]
 
     def _in_and_around(self) -> Tensor:
         """Observations as they were seen, and as many crossed with others, carried past them, and shaken."""

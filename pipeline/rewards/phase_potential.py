@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.analysis.phases import PHASES, two_groups
 
@@ -12,7 +12,7 @@ _PLATEAU = 3  # 1 + the mean squared distance within which nearly all of a demo'
 _LEAST_SCATTER, _GUESSED_SCATTER = 0.04, 0.14
 
 
-class PhasePotential:
+class PhasePotential(nn.Module):
     """potential(s) = max_k exp(-steepness * phase_k / 20) / (1 + mean(((s - mean_k) / scatter_k)^2))
 
     Phase 0 is the goal, and phase 20 a usual start. Each cloud k is the good episodes' states at one phase,
@@ -22,6 +22,7 @@ class PhasePotential:
 
     def __init__(self, paths: Sequence[Tensor], steepness: float) -> None:
         """Each path has rows of features, followed by the steps that were left."""
+        super().__init__()
         usual_steps = torch.stack([path[0, -1] for path in paths]).median().clamp_min(1)
         rows = torch.cat(list(paths))
         states, phase_of = (
@@ -48,11 +49,11 @@ class PhasePotential:
         self._plateau = 1 if phases.any() else _PLATEAU
         self._values = self._plateau * (phases * -steepness / PHASES).exp()
 
-    def __call__(self, features: Tensor) -> Tensor:
-        """Between 0 and 1."""
+    def forward(self, features: Tensor) -> Tensor:
+        """A column of values between 0 and 1."""
         states = _overview(features)
         astray = torch.addmm(self._constant, torch.cat([states.square(), states], 1), self._quadratic)
-        return torch.amax(self._values / astray.clamp_min(self._plateau), 1)
+        return torch.amax(self._values / astray.clamp_min(self._plateau), 1, keepdim=True)
 
 
 def _by_route(states: Tensor) -> list[Tensor]:
@@ -62,5 +63,5 @@ def _by_route(states: Tensor) -> list[Tensor]:
 
 
 def _overview(features: Tensor) -> Tensor:
-    """Without the close-up, which is flat away from its centre."""
-    return features.chunk(2, 1)[0]
+    """Without any stage, and without the close-up, which is flat away from its centre."""
+    return features[:, features.shape[1] % 2 :].chunk(2, 1)[0]

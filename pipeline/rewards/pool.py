@@ -1,5 +1,8 @@
 """A ring of rows to draw batches from."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -33,3 +36,25 @@ class Pool(Stateful):
 
     def sample(self, count: int) -> Tensor:
         return self._rows.index_select(0, torch.randint(len(self), (count,), device=self._rows.device))
+
+
+class StagePools:
+    """A pool for each stage. With several, a row's first number says which it belongs to."""
+
+    def __init__(self, stages: int, capacity: int) -> None:
+        self._pools = [Pool(capacity) for _ in range(stages)]
+
+    def __iter__(self) -> Iterator[Pool]:
+        return iter(self._pools)
+
+    def add(self, rows: Tensor) -> None:
+        for stage, pool in enumerate(self._pools):
+            if len(own := rows[rows[:, 0] == stage] if len(self._pools) > 1 else rows):
+                pool.add(own)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {str(stage): pool.state_dict() for stage, pool in enumerate(self._pools)}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        for stage, pool in enumerate(self._pools):
+            pool.load_state_dict(state[str(stage)])

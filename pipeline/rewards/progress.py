@@ -15,7 +15,12 @@ from pipeline.nets.steps import Steps
 from pipeline.rewards.adversarial import Adversarial, AdversarialSettings, mixup_loss
 from pipeline.rewards.base import RewardContext
 from pipeline.rewards.distillation import Distillation, DistillationSettings
-from pipeline.rewards.pool import Pool
+from pipeline.rewards.pool import StagePools
+
+_CENTRING, _EDGE = (
+    0.3,
+    0.7,
+)  # The share of a label that is for the goal's centre, and the distance from which it grows.
 
 
 @dataclass(frozen=True)
@@ -36,53 +41,75 @@ class ProgressReward(Adversarial):
         1                                   at the goal, and throughout the demos of an ongoing task
         0                                   in an episode of the policy's that fails the goal test
 
+    Labels are up to 0.3 less away from the goal's centre, since its bounds are only a guess.
     An episode of the policy's that passes the goal test is labelled as a demo is. Among the negatives, it
-    would teach the reward to punish success. docs/rewards.md has the whole method.
+    would teach the reward to punish success. With stages, each has its own network, its goal is the next
+    stage, and r = stage(s') + D(s'). docs/rewards.md has the whole method.
     """
 
     checkpointed = "_arrivals", "_negatives", "_distillation"
     settings: ProgressSettings
 
     def __init__(self, context: RewardContext, settings: ProgressSettings) -> None:
-        self._spec = context.spec
-        encoder = Encoder.fitted(self._spec, vision=context.encoder.vision).to(context.encoder.device)
-        self._discriminator = RewardNet(encoder.ignoring(torch.as_tensor(self._spec.context)), settings)
+        self._spec = spec = context.spec
+        self._discount, self._decisive = context.discount, spec.goal.decisive(context.demos)
+        encoder = Encoder.fitted(spec, vision=context.encoder.vision).to(context.encoder.device)
+        ignored = torch.as_tensor(np.array([stage.context for stage in spec.stages]))
+        self._discriminator = RewardNet(encoder.ignoring(ignored), settings)
         super().__init__(context, settings, self._discriminator.net)
-        self._demos = Pool.of([self._positives(demo, demo.exemplary) for demo in context.demos])
-        self._arrivals, self._negatives = Pool(context.capacity), Pool(context.capacity)
+        self._demos = StagePools(encoder.stages, sum(len(demo) + context.horizon for demo in context.demos))
+        for demo in context.demos:
+            self._add(self._demos, demo, self._labels(demo, spec.steps_left(demo, True)), demo.exemplary)
+        self._arrivals, self._negatives = (StagePools(encoder.stages, context.capacity) for _ in range(2))
         self._distillation = Distillation(self._discriminator, context, settings.distillation)
 
     def score(self, steps: Steps) -> Tensor:
-        return self._discriminator.forward(steps.next_obs)
+        return self._discriminator.within_stage(self._discriminator.encoder(steps.next_obs))
+
+    def bonus(self, steps: Steps) -> Tensor:
+        """What a stage adds to every later step is paid at once, which keeps values alike in all stages.
+
+        That is potential-based shaping (Ng, Harada and Russell, 1999), so the best policy is the same.
+        """
+        if len(self._spec.stages) == 1:
+            return steps.extrinsic
+        before, after = steps.obs.cpu().numpy(), steps.next_obs.cpu().numpy()
+        gained = (self._spec.stage_of(after) - self._spec.stage_of(before)) * ~self._spec.spoiled(after)
+        return steps.extrinsic + steps.extrinsic.new_tensor(gained / (1 - self._discount))
 
     def remember(self, rollout: Trajectory) -> None:
         self._distillation.remember(rollout)
-        goal, steps = self._spec.goal, np.arange(len(rollout.obs))
-        if (arrival := goal.arrival(rollout)) is None:
-            self._negatives.add(self._labelled(rollout, np.zeros(len(steps)), np.ones(len(steps), bool)))
-            return
-        strayed = (steps > arrival) & ~goal.reached(rollout)
-        long_wait = steps > arrival + self._spec.duration // 2  # It would crowd out the way there.
-        self._arrivals.add(self._positives(rollout, ~strayed & ~long_wait))
-        if strayed.any():
-            self._negatives.add(self._labelled(rollout, np.zeros(len(steps)), strayed))
+        left = self._spec.steps_left(rollout)
+        labels = self._labels(rollout, left)
+        # A long wait at the goal would crowd out the way there.
+        long_wait = np.maximum.accumulate(left == 0).cumsum() > 1 + self._spec.stages[-1].duration // 2
+        self._add(self._arrivals, rollout, labels, (left >= 0) & ~long_wait)
+        self._add(self._negatives, rollout, labels, left < 0)
 
     def loss(self) -> Tensor:
         half = max(self.settings.batch_size // 2, 1)
-        positives = torch.cat([self._demos.sample(half), (self._arrivals or self._demos).sample(half)])
-        if not self._negatives:  # The labels alone then give the slope.
-            return mixup_loss(self._discriminator.net, positives, positives.flip(0))
-        return mixup_loss(self._discriminator.net, positives, self._negatives.sample(2 * half))
+        positives, negatives = [], []
+        for demos, arrivals, failures in zip(self._demos, self._arrivals, self._negatives, strict=True):
+            if demos:
+                positives.append(torch.cat([demos.sample(half), (arrivals or demos).sample(half)]))
+                # Without failures, the labels alone give the slope.
+                negatives.append(failures.sample(2 * half) if failures else positives[-1].flip(0))
+        return mixup_loss(self._discriminator.net, torch.cat(positives), torch.cat(negatives))
 
     def reusable(self) -> RewardNet:
         return self._distillation.distil()
 
-    def _positives(self, episode: Trajectory, chosen: Array) -> Tensor:
-        progress = np.minimum((np.arange(len(episode.obs)) + 1) / (self._spec.steps_to_goal(episode) + 1), 1)
-        return self._labelled(episode, progress**self.settings.steepness, chosen)
+    def _labels(self, episode: Trajectory, left: Array) -> Array:
+        stages = self._spec.stage_of(episode.obs)
+        longest = np.bincount(stages, left > 0)[stages]
+        labels: Array = (left >= 0) * (1 - left / (longest + 1)) ** self.settings.steepness
+        if not self._spec.goal.ongoing:
+            off_centre = self._spec.goal.off_centre(episode.obs, self._decisive)
+            labels *= 1 - _CENTRING * np.where(left == 0, np.minimum(off_centre / _EDGE, 1), 1)
+        return labels
 
-    def _labelled(self, episode: Trajectory, labels: Array, chosen: Array) -> Tensor:
+    def _add(self, pools: StagePools, episode: Trajectory, labels: Array, chosen: Array) -> None:
         """For the chosen states, rows of their features followed by their label."""
         encoder = self._discriminator.encoder
         rows = torch.column_stack([encoder.along(episode.obs), encoder.tensor(labels)])[chosen]
-        return self.with_absorbing(episode, rows) if chosen[-1] else rows
+        pools.add(self.with_absorbing(episode, rows) if chosen[-1] else rows)

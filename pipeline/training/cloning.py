@@ -47,7 +47,7 @@ def start_from(
     given: PolicyNet | None,
     settings: CloningSettings,
     edits: SpecEdits,
-    budget: int,
+    budget: int | None,
     seed: int,
     device: str,
     run: Runner,
@@ -61,7 +61,7 @@ def start_from(
     vision = train_vision(demos.episodes, spaces, settings.vision, device, run) if spaces.images else None
     dataset = make_dataset(demos, vision, edits)
     variants = settings.variants(dataset.spec)
-    test = GoalTest(dataset.envs, dataset.spec, budget, seed) if dataset.envs else None
+    test = GoalTest(dataset.envs, dataset.spec, budget or dataset.spec.budget, seed) if dataset.envs else None
     episodes = (
         test.affordable(_TESTED_EPISODES, _TESTING_SHARE / max(len(variants), 4))
         if test and len(variants) > 1 and variants[0].updates
@@ -90,7 +90,7 @@ def _from_given(
     given: PolicyNet,
     settings: CloningSettings,
     edits: SpecEdits,
-    budget: int,
+    budget: int | None,
     seed: int,
     run: Runner,
 ) -> Start:
@@ -111,7 +111,7 @@ def _from_given(
         given.goal = dataset.spec.goal
     if not isinstance(given, Actor) or settings.updates == 0:
         return Start(given, "given policy", dataset)
-    result = correct(given, dataset, settings, budget, seed, run)
+    result = correct(given, dataset, settings, budget or dataset.spec.budget, seed, run)
     for decision in result.decisions:
         console.print(decision)
     if result.actor is None:

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from pydantic import InstanceOf
 
+from pipeline.analysis.features import Units
 from pipeline.analysis.goal import GoalModel
 from pipeline.analysis.proposal import TaskFacts, analyse, fitted_spaces
 from pipeline.analysis.spec_text import SpecEdits, in_words
@@ -22,6 +23,7 @@ from pipeline.data.task import NO_TASK, TaskChoice
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.locations import demos_to_read
 from pipeline.envs.task import TaskEnvs, make
+from pipeline.envs.units import least_scales, positions
 from pipeline.nets.vision import VisionEncoder, trajectory_of
 from pipeline.training.demo_input import load_demos
 from pipeline.training.inputs import OnTask, Saved, on_task
@@ -111,8 +113,16 @@ def make_dataset(
 
 
 def _facts(envs: TaskEnvs, fixed_horizon: bool) -> TaskFacts:
-    spaces, starts = envs.record.spaces, None
-    if not spaces.images:
-        starts = spaces.flatten(envs.starts(episode_seeds(Purpose.TRAIN, 0)[:_SAMPLED_STARTS]))
     ours = envs.simulation is not None  # Another environment's time limit is part of its definition.
-    return TaskFacts(envs.horizon, starts, ours and envs.entry.displacements, ours and not fixed_horizon)
+    spaces = envs.record.spaces
+    facts = TaskFacts(
+        envs.horizon,
+        displacements=ours and envs.entry.displacements,
+        own_arm=ours,
+        flexible_horizon=ours and not fixed_horizon,
+    )
+    if spaces.images:
+        return facts
+    starts = spaces.flatten(envs.starts(episode_seeds(Purpose.TRAIN, 0)[:_SAMPLED_STARTS]))
+    units = Units(least_scales(spaces), positions(spaces)) if ours else Units()
+    return replace(facts, starts=starts, units=units)

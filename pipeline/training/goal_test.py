@@ -16,7 +16,8 @@ from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 from pipeline.envs.rollout import Rollout
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.learners.policies import GoalWatch, TrainedPolicy
+from pipeline.learners.policies import TrainedPolicy
+from pipeline.learners.watches import GoalWatch
 from pipeline.nets.models import PolicyNet
 
 _ENVS = 5  # Few, since all go on stepping until the last episode has ended.

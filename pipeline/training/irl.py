@@ -39,7 +39,7 @@ def train_irl(
     terms: dict[str, Term],
     curiosity: CuriositySettings,
     training: TrainingSettings,
-    steps: StepCount,
+    steps: StepCount | None,
     seed: Seed,
     device: Device,
 ) -> Trained:
@@ -51,13 +51,15 @@ def train_irl(
     require_fit(learner, recorded.probe.record, given, torch_device, "irl")
     assert isinstance(learner, NeuralSettings)
     _require_learnable(recorded, given, reward, cloning)
-    require_an_episode(steps, recorded.probe)
+    if steps:
+        require_an_episode(steps, recorded.probe)
     require_terms_readable(recorded.probe, extrinsic)
     edits = read_spec(spec)
     run.begin(recorded.episodes, saved.nets if saved else [], torch_device, edits.model_dump_json())
 
     start = start_from(recorded, given, cloning, edits, steps, seed, torch_device, run)
     record, probe, task_spec = start.dataset.record, start.dataset.probe, start.dataset.spec
+    steps = steps or task_spec.budget
     require_an_episode(steps, probe)  # Slow demos may have lengthened it.
     first, started_as = LearnedPolicy(start.actor, record), start.policies
 

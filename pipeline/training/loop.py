@@ -72,11 +72,20 @@ class TrainingConfig:
         return self.settings.n_step or (self.spec.n_step if self.spec else 1)
 
     @property
+    def length(self) -> float:
+        """Each stage's networks learn at once, from their own steps. So rounds are this many times longer."""
+        return self.spec.length if self.spec else 1
+
+    @property
+    def round_steps(self) -> int:
+        return int(self.settings.round_steps * self.length)
+
+    @property
     def env_count(self) -> int:
         left = self.steps - self.spent
         if self.settings.envs:
             return min(self.settings.envs, left)
-        in_a_round = min(self.settings.round_steps, left // _FEWEST_ROUNDS)
+        in_a_round = min(self.round_steps, left // _FEWEST_ROUNDS)
         return int(np.clip(in_a_round // self.probe.horizon, 1, _MOST_ENVS))
 
     def make_envs(self, count: int) -> TaskEnvs:
@@ -110,7 +119,7 @@ class Loop(Job):
         return sound
 
     def _round_is_full(self, episodes: list[Episode], env_count: int) -> bool:
-        wanted = min(env_count * self._config.probe.horizon, self._config.settings.round_steps)
+        wanted = min(env_count * self._config.probe.horizon, self._config.round_steps)
         return 2 * sum(map(len, episodes)) >= wanted
 
     def _update_reward(

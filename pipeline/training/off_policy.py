@@ -12,14 +12,13 @@ from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
 from pipeline.envs.rollout import Rollout
 from pipeline.learners.base import OffPolicyLearner
-from pipeline.learners.policies import ExploringPolicy, GoalWatch
+from pipeline.learners.policies import ExploringPolicy
 from pipeline.nets.steps import Batch
 from pipeline.rewards.base import Reward
 from pipeline.training.jobs import Rows
 from pipeline.training.loop import Loop, TrainingConfig
 from pipeline.training.replay import Replay
 
-_LINGER_DIVISOR, _LEAST_LINGER = 6, 3  # Exploring goes on at the goal for a sixth of the duration.
 _TEST_INTERVAL = 2500  # Steps of training between tests of the policy.
 _LAST_MISS_SHARE = 0.06  # Of a streak, at the end of the budget.
 
@@ -48,12 +47,7 @@ class OffPolicyLoop(Loop):
         spaces, settings = config.probe.record.spaces, config.settings
         self._rng = np.random.default_rng(config.seed)
         spec = config.spec if config.goal_test else None
-        watch = (
-            GoalWatch(spec.goal, self._count, max(spec.duration // _LINGER_DIVISOR, _LEAST_LINGER))
-            if spec
-            else None
-        )
-        self._policy = ExploringPolicy(learner, spaces, self._count, settings, self._rng, watch)
+        self._policy = ExploringPolicy(learner, spaces, self._count, settings, self._rng, spec)
         self._rollout = Rollout(
             config.make_envs(self._count), self._policy, episode_seeds(Purpose.TRAIN, config.seed)
         )
@@ -80,7 +74,8 @@ class OffPolicyLoop(Loop):
             while self.used + count <= budget and not self.solved:
                 self.used += count
                 stepping = physics.submit(rollout.step, self._policy.act(rollout.obs))
-                self._updates_owed += count * config.settings.updates_per_step if len(self._replay) else 0
+                if len(self._replay):
+                    self._updates_owed += count * config.settings.updates_per_step / config.length
                 while self._updates_owed >= 1:
                     losses = self._update(next(batches), self.used / budget)
                 if not all(loss.isfinite() for loss in losses.values()):
@@ -106,7 +101,8 @@ class OffPolicyLoop(Loop):
         Returns the episodes, to learn from like any others.
         """
         config, test = self._config, self._config.goal_test
-        if not (test and self.learner.warmed_up and self.used - self._tested_at >= _TEST_INTERVAL):
+        is_due = self.used - self._tested_at >= _TEST_INTERVAL * config.length
+        if not (test and self.learner.warmed_up and is_due):
             return []
         if not (streak := test.streak(config.settings.goal_streak)):
             return []
@@ -130,7 +126,7 @@ class OffPolicyLoop(Loop):
         rollouts, figures = self._update_reward(self._reward, self.learner.actor, episodes)
         if self._reward.learns:
             self._replay.rescore()
-        for trajectory in rollouts:
+        for trajectory in map(spec.until_spoiled, rollouts) if spec else rollouts:
             self._replay.add(trajectory, np.where(spec.absorbing(trajectory) if spec else False, weight, 1))
         return figures
 
@@ -138,7 +134,7 @@ class OffPolicyLoop(Loop):
         settings = self._config.settings
         correction = 0.4 + 0.6 * self.used / self._config.steps  # Schaul et al.'s schedule.
         return self._replay.batches(
-            settings.batch_size,
+            settings.batch_size * self.learner.actor.encoder.stages,
             settings.demo_share,
             self._config.n_step,
             self._config.discount,

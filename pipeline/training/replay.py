@@ -16,6 +16,7 @@ from pipeline.nets.steps import Batch, Steps
 
 _SCORING_CHUNK = 2048
 _LEAST_ERROR = 1e-3
+_LEAST_STAGE_SHARE = 0.25  # Of a usual stage's steps. A few must not be replayed over and over.
 _BATCHES_AT_ONCE = 32  # Drawing and folding cost by the call, not by the row.
 
 
@@ -118,11 +119,18 @@ class Replay(Stateful):
         """
         from_demos = round(size * demo_share) if self._ring_start else 0
         ring = slice(self._ring_start, self._filled)
-        cumulative = self._weights[ring].cumsum()
         features, actions, next_features, *_ = self._steps
+        chances = self._weights[ring]
+        if (
+            self._encoder.stages > 1
+        ):  # Each stage's networks need their rows, however often the policy is there.
+            stages = features[ring, 0].long().cpu().numpy()
+            totals = np.bincount(stages, chances)
+            chances = chances / np.maximum(totals, _LEAST_STAGE_SHARE * totals.mean())[stages]
+        cumulative = chances.cumsum()
         while True:
             if priority:
-                cumulative = (self._weights[ring] * self._errors[ring] ** priority).cumsum()
+                cumulative = (chances * self._errors[ring] ** priority).cumsum()
             demo_rows = rng.integers(self._ring_start or 1, size=(_BATCHES_AT_ONCE, from_demos))
             draws = np.sort(rng.random((_BATCHES_AT_ONCE, size - from_demos))) * cumulative[-1]
             first = np.c_[demo_rows, self._ring_start + cumulative.searchsorted(draws)].ravel()

@@ -128,7 +128,7 @@ def _start(
         encoder, config = Encoder.from_sample(sample, spaces.one_hot), replace(config, spent=spent)
     net = saved.actor or learner.new_policy(encoder, actor, spaces)
     # Context features would tie the policy, and the demos, to the old scene.
-    if saved.reward and saved.reward.encoder.design.relations == net.encoder.design.relations:
+    if saved.reward and saved.reward.encoder.stage_of == net.encoder.stage_of:
         net.encoder = net.encoder.ignoring(saved.reward.encoder.ignored)
     return net, config
 
