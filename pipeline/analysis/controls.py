@@ -43,7 +43,7 @@ def action_noise(demos: list[Trajectory], is_switch: Array) -> float:
     """
     bends = [
         np.abs(np.diff(actions, 2, axis=0))[(np.abs(actions[1:-1]) < 1) & (actions[1:-1] != 0)]
-        for actions in (demo.actions[:, ~is_switch] for demo in demos)
+        for actions in (demo.actions[demo.taught][:, ~is_switch] for demo in demos)
     ]
     sizes = np.concatenate(bends)
     return round(float(np.median(sizes)) / _MEDIAN_BEND, 3) if sizes.size else 0.0
