@@ -96,10 +96,11 @@ def _rest(feature: int, values: list[Array], actions: list[Array], is_switch: Ar
     moves = [each[:, ~is_switch] for each in actions]
     gain = _gain([each[: end + 1] for each, end in zip(values, ends, strict=True)], moves)
     waited, left_alone = [], []
-    for move, start, end in zip(moves, starts, ends, strict=True):
+    for each, move, start, end in zip(values, moves, starts, ends, strict=True):
         # What the controls do not move directly, such as a level, need only be still for a while.
         asked = np.full(len(move), _IGNORED / _STILL / len(move)) if gain is None else move @ gain
-        waited.append(np.ptp(np.r_[0, asked[:start].cumsum()]) > _IGNORED)
+        untouched = np.ptp(each[: start // 2 + 1]) < _MOVING
+        waited.append(untouched and np.ptp(np.r_[0, asked[:start].cumsum()]) > _IGNORED)
         ignored = np.abs(asked[end:].cumsum()) > _IGNORED
         left_alone.append((end + 1 + ignored.argmax()) / len(move) if ignored.any() else np.inf)
     after, switches = np.concatenate([each[1:] for each in values]), np.concatenate(actions)[:, is_switch]

@@ -138,13 +138,15 @@ def _resting(demos: list[Trajectory], relations: Relations, scale: Array, is_swi
 
 
 def _visited(model: StageModel, demos: list[Trajectory]) -> StageModel:
-    """Without the milestones that begin a stage which demos skip, as they do if they differ in order."""
+    """Without the stages that demos skip, as they do if they differ in order."""
     while len(model) > 1:
         steps = np.array([np.bincount(model(demo.obs), minlength=len(model)) for demo in demos])
         shares = (steps >= _FEWEST_STEPS).mean(0)
         if shares.min() >= _NEARLY_ALL:
             break
-        place = max(int(shares.argmin()) - 1, 0)
+        # The milestone that ends a skipped stage held already, and says nothing. But a grip may be the odd one.
+        place = int(shares.argmin())
+        place -= place == len(model) - 1 or (place > 0 and model.milestones[place - 1].kind == "grip")
         model = replace(model, milestones=model.milestones[:place] + model.milestones[place + 1 :])
     return model
 
