@@ -144,7 +144,7 @@ def _visited(model: StageModel, demos: list[Trajectory]) -> StageModel:
         shares = (steps >= _FEWEST_STEPS).mean(0)
         if shares.min() >= _NEARLY_ALL:
             break
-        # The milestone that ends a skipped stage held already, and says nothing. But a grip may be the odd one.
+        # The milestone that ends a skipped stage held already, and says nothing. Or else a grip failed.
         place = int(shares.argmin())
         place -= place == len(model) - 1 or (place > 0 and model.milestones[place - 1].kind == "grip")
         model = replace(model, milestones=model.milestones[:place] + model.milestones[place + 1 :])
