@@ -145,8 +145,13 @@ def test_milestones_are_saved_and_can_be_overruled(demos, spec, tmp_path):
     ],
 )
 def test_the_stages_of_the_long_tasks_are_told_in_words(task, words, default_settings):
-    spec = make_dataset(open_demos(default_settings("task", f"task={task}"), None, None, None)).spec
+    demos = open_demos(default_settings("task", f"task={task}"), None, None, None)
+    spec = make_dataset(demos).spec
     assert all(each in "\n".join(in_words(spec)) for each in words)
+    obs = dict(demos.episodes[0].obs)
+    assert not spec.spoiled(spec.spaces.flatten(obs)).any()
+    if task == "dishes":
+        assert spec.spoiled(spec.spaces.flatten(obs | {"cracked": obs["cracked"] + [0, 1, 0]})).all()
 
 
 def test_a_task_of_stages_is_learned_saved_and_exported_and_nothing_leaks(demos, tmp_path, monkeypatch):

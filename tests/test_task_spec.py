@@ -9,7 +9,7 @@ from toy_envs import spec_of, write_toy_demos
 
 import pipeline
 from pipeline.analysis.proposal import TaskFacts, analyse
-from pipeline.analysis.spec_text import as_values, in_words
+from pipeline.analysis.spec_text import Names, as_values, in_words
 from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.spaces import Spaces
@@ -159,3 +159,19 @@ def test_a_bad_spec_is_named_and_leaves_nothing(text, message, tmp_path):
             "Reach-v0", tmp_path / "demos.hdf5", spec=tmp_path / "spec.yaml", out=tmp_path / "run"
         )
     assert not (tmp_path / "run").exists()
+
+
+def test_a_movement_at_full_speed_is_no_on_off_control_and_a_gripper_is():
+    rng, demos = np.random.default_rng(0), []
+    for _ in range(5):
+        actions = np.c_[rng.uniform(0.8, 1, 30), rng.normal(0, 0.2, 30), np.where(np.arange(30) < 12, 1, -1)]
+        obs = np.r_[[[0, 0, 1]], np.c_[actions[:, :2].cumsum(0), actions[:, 2]]]
+        demos.append(Trajectory(obs, actions))
+    assert as_values(spec_of(demos))["grippers"] == [2]
+
+
+def test_a_faint_tilt_of_our_arm_is_not_magnified(default_settings):
+    """It shows which way the hand is moving, and a clone that reads it only goes on as it was going."""
+    spec = make_dataset(open_demos(default_settings("task"), None, None, None)).spec
+    scales = dict(zip(Names(spec.spaces).numbers, spec.scales.scale, strict=False))
+    assert min(scale for name, scale in scales.items() if "axes" in name or "turn" in name) >= 0.15

@@ -1,6 +1,7 @@
 """Turn demos as people record them into brisk ones, so that nobody has to trim a recording."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -12,6 +13,37 @@ _UNCHANGED = 0.25  # Of each number's scale, over a whole pause.
 _CLOSING_STEPS = 4  # These stay as they are, since they show how to hold the result.
 _LARGEST_MERGED_ACTION = 0.8
 _MOST_COPIES = 4
+_BEFORE_FALL = 0.75  # The share of a demo that ends in a fall which is not in doubt.
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """How recorded demos become the ones that are learned from. No demo is left out."""
+
+    scale: Array
+    """Of each observed number."""
+    switches: Array
+    """Which numbers of an action are on-off controls, as a gripper is."""
+    targets: Array
+    """And which are targets."""
+    rest: Array
+    """The environment's action 0, as networks take it."""
+    skip_pauses: bool = True
+    speed_up: int = 1
+    """Up to how many steps are merged into one."""
+    odd_demos: tuple[int, ...] = ()
+    """The places, in the list of demos, of those that may be failures."""
+    falls: bool = False
+    """Whether the task is to stay up, so that a demo which terminates has fallen."""
+
+    def __call__(self, demos: list[Trajectory]) -> list[Trajectory]:
+        """Not one for each demo: a sped-up demo gives several."""
+        marked = []
+        for place, demo in enumerate(demos):
+            sound = ceil(_BEFORE_FALL * len(demo)) if self.falls and demo.terminated else len(demo)
+            marked.append(replace(demo, doubtful=(np.arange(len(demo)) >= sound) | (place in self.odd_demos)))
+        brisk = without_pauses(marked, self.scale, self.targets, self.rest) if self.skip_pauses else marked
+        return sped_up(brisk, self.speed_up, self.switches)
 
 
 def without_pauses(demos: list[Trajectory], scale: Array, is_target: Array, rest: Array) -> list[Trajectory]:

@@ -13,9 +13,10 @@ from pipeline.analysis.features import FEWEST_DEMOS, DemoStatistics, Relations, 
 from pipeline.analysis.goal import GoalModel, close_in, end_regions, falls, mean_region
 from pipeline.analysis.milestones import StageModel
 from pipeline.analysis.phases import count_routes
+from pipeline.analysis.preprocessing import Preprocessing
 from pipeline.analysis.spec_text import Names, SpecEdits
 from pipeline.analysis.stages import Stage, describe_stages, find_stages, with_rest
-from pipeline.analysis.task_spec import Preprocessing, TaskSpec
+from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
@@ -83,9 +84,8 @@ def analyse(
     scale = DemoStatistics(demos, facts.starts, facts.units).scale
     is_switch = switches(demos) if edits.grippers is None else names.control_mask(edits.grippers)
     is_target = names.control_mask(target.control for target in spaces.targets)
-    adds_up = facts.displacements or (
-        facts.own_arm and bool((is_target | is_switch).all())
-    )  # Offsets do too.
+    # Offsets from joint positions add up as displacements do.
+    adds_up = facts.displacements or (facts.own_arm and bool((is_target | is_switch).all()))
     rest = spaces.to_unit(np.zeros((1, spaces.action_size)))[0]
     preprocess = Preprocessing(
         scale, is_switch, is_target, rest, _either(edits.skip_pauses, not spaces.choices)
@@ -95,13 +95,7 @@ def analyse(
 
     relations = _relations(statistics, names, facts, edits)
     names = names.with_relations(relations)
-    if edits.context is not None:
-        context = names.feature_mask(edits.context)
-    elif facts.replaced_by_vision is not None:
-        context = np.r_[facts.replaced_by_vision, np.zeros(len(relations), bool)]
-    else:
-        context = statistics.context(relations) & ~np.r_[_flags(statistics), np.zeros(len(relations), bool)]
-    context &= not context.all()  # Something must be left for a reward to read.
+    context = _context(statistics, relations, names, facts, edits)
 
     trusted = [bool(label) for label in labels or [None] * len(demos)]
     given_odd = None if edits.odd_demos is None else names.demo_mask(edits.odd_demos, len(demos))
@@ -174,6 +168,18 @@ def _relations(statistics: DemoStatistics, names: Names, facts: TaskFacts, edits
     named = [name for region in regions for name in region] + (edits.context or [])
     needed = tuple(names.relation(name) for name in named if " - " in name)
     return tuple(dict.fromkeys((facts.goal.relations if facts.goal else ()) + chosen + needed))
+
+
+def _context(
+    statistics: DemoStatistics, relations: Relations, names: Names, facts: TaskFacts, edits: SpecEdits
+) -> Array:
+    if edits.context is not None:
+        context = names.feature_mask(edits.context)
+    elif facts.replaced_by_vision is not None:
+        context = np.pad(facts.replaced_by_vision, (0, len(relations)))
+    else:
+        context = statistics.context(relations) & ~np.pad(_flags(statistics), (0, len(relations)))
+    return context & (not context.all())  # Something must be left for a reward to read.
 
 
 def _goal(

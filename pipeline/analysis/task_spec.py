@@ -1,14 +1,13 @@
 """Every judgement about a task that is made from its demos. Nothing else looks at demos to decide."""
 
 from dataclasses import dataclass, replace
-from math import ceil
 
 import numpy as np
 
 from pipeline.analysis.features import FeatureScales, Relations, with_relations
 from pipeline.analysis.goal import GoalModel
 from pipeline.analysis.milestones import StageModel
-from pipeline.analysis.preprocessing import sped_up, without_pauses
+from pipeline.analysis.preprocessing import Preprocessing
 from pipeline.analysis.stages import Stage
 from pipeline.common.arrays import Array
 from pipeline.data.spaces import Spaces
@@ -21,37 +20,6 @@ _SHAKY = 0.3  # The action noise at which penalties have their full weight.
 _AMPLE_STEPS = 800
 _KEPT_WAIT = 1 / 3  # Of the duration.
 _FAR = 30  # Scales.
-_BEFORE_FALL = 0.75  # The share of a demo that ends in a fall which is not in doubt.
-
-
-@dataclass(frozen=True)
-class Preprocessing:
-    """How recorded demos become the ones that are learned from. No demo is left out."""
-
-    scale: Array
-    """Of each observed number."""
-    switches: Array
-    """Which numbers of an action are on-off controls, as a gripper is."""
-    targets: Array
-    """And which are targets."""
-    rest: Array
-    """The environment's action 0, as networks take it."""
-    skip_pauses: bool = True
-    speed_up: int = 1
-    """Up to how many steps are merged into one."""
-    odd_demos: tuple[int, ...] = ()
-    """The places, in the list of demos, of those that may be failures."""
-    falls: bool = False
-    """Whether the task is to stay up, so that a demo which terminates has fallen."""
-
-    def __call__(self, demos: list[Trajectory]) -> list[Trajectory]:
-        """Not one for each demo: a sped-up demo gives several."""
-        marked = []
-        for place, demo in enumerate(demos):
-            sound = ceil(_BEFORE_FALL * len(demo)) if self.falls and demo.terminated else len(demo)
-            marked.append(replace(demo, doubtful=(np.arange(len(demo)) >= sound) | (place in self.odd_demos)))
-        brisk = without_pauses(marked, self.scale, self.targets, self.rest) if self.skip_pauses else marked
-        return sped_up(brisk, self.speed_up, self.switches)
 
 
 @dataclass(frozen=True)
