@@ -20,7 +20,7 @@ from pipeline.envs.registry import entry_for
 from pipeline.reports import charts
 from pipeline.reports.metrics import CLOCKS, clock_of
 from pipeline.reports.onset import onset
-from pipeline.reports.summary import measure_text
+from pipeline.reports.summary import causes_text, measure_text, stage_advice, with_stages
 from pipeline.reports.video import Shot, write_video
 from pipeline.training.evaluation import Evaluation
 
@@ -110,6 +110,9 @@ def write_report(folder: RunFolder, findings: Findings) -> None:
         clip_steps=_CLIP_STEPS,
         no_video=no_video,
         measure_text=measure_text,
+        staged=with_stages(findings.evaluations),
+        stage_advice=stage_advice,
+        causes_text=causes_text,
     )
     if no_video:
         console.print(no_video)

@@ -21,6 +21,10 @@ def conclude(folder: RunFolder, evaluations: "dict[str, Evaluation]", **entries:
     compared = {"compared": {name: evaluations[name].result() for name in others}} if others else {}
     folder.write_result(evaluations[final].result() | entries | compared)
     console.print(_table(evaluations))
+    if staged := with_stages(evaluations):
+        console.print(_stage_table(staged))
+        if advice := stage_advice(staged):
+            console.print(advice)
     console.print(f"Saved in {folder.path} after {folder.elapsed_seconds:.0f} s")
 
 
@@ -60,6 +64,36 @@ def measure_text(name: str, value: float) -> str:
     return f"{value:.1%}" if name.startswith("share") else f"{value:.2f}"
 
 
+def with_stages(evaluations: "dict[str, Evaluation]") -> "dict[str, Evaluation]":
+    """The last that has stages, and those that have the same ones."""
+    ends = {name: [each.ends_when for each in row.stages] for name, row in evaluations.items() if row.stages}
+    return {name: evaluations[name] for name in ends if ends[name] == ends[next(reversed(ends))]}
+
+
+def stage_advice(staged: "dict[str, Evaluation]") -> str | None:
+    """Of the last of them, unless it lost no episode."""
+    name, evaluation = next(reversed(staged.items()))
+    if not (weakest := evaluation.weakest_stage):
+        return None
+    return (
+        f"Stage {weakest.stage} most needs more demos or corrections: {name} lost "
+        f"{weakest.reached - weakest.passed} of the {weakest.reached} episodes that reached it "
+        f"({causes_text(weakest.failures)})"
+    )
+
+
+def causes_text(failures: dict[str, int]) -> str:
+    return ", ".join(f"{count} {cause}" for cause, count in failures.items())
+
+
+def _stage_table(staged: "dict[str, Evaluation]") -> Table:
+    table = Table("stage", "ends when", *(f"passed by {name}" for name in staged), box=box.SIMPLE_HEAD)
+    for results in zip(*(evaluation.stages for evaluation in staged.values()), strict=True):
+        counts = (f"{each.passed} of {each.reached}" for each in results)
+        table.add_row(str(results[0].stage), results[0].ends_when, *counts)
+    return table
+
+
 def _table(evaluations: "dict[str, Evaluation]") -> Table:
     rows = {name: _cells(evaluation) for name, evaluation in evaluations.items()}
     episodes = next(iter(evaluations.values())).episodes
@@ -81,5 +115,5 @@ def _cells(evaluation: "Evaluation") -> dict[str, str]:
         "success": f"{evaluation.success_rate:.1%}",
         "95% interval": f"{100 * low:.1f}-{high:.1%}",
         **{name.replace("_", " "): measure_text(name, value) for name, value in evaluation.measures.items()},
-        "failures": ", ".join(f"{count} {cause}" for cause, count in evaluation.failures.items()) or "none",
+        "failures": causes_text(evaluation.failures) or "none",
     }

@@ -9,13 +9,13 @@ from pipeline.data.task import Task
 from pipeline.envs.rollout import Policy
 from pipeline.envs.scripted import Scripted
 from pipeline.envs.task import TaskEnvs, without_cameras
-from pipeline.learners.policies import TrainedPolicy
 from pipeline.reports.metrics import metrics_log
 from pipeline.reports.report_settings import ReportSettings
 from pipeline.reports.summary import conclude
 from pipeline.training.checkpointer import Checkpointer
 from pipeline.training.evaluation import Evaluation, Player, evaluate, summarise
 from pipeline.training.results import TEACHER, Trained
+from pipeline.training.stage_progress import StagedPolicy
 
 _DEMONSTRATOR_EPISODES = 20  # As many as fit in the report's time.
 
@@ -41,7 +41,7 @@ def compare(
         )
     players: dict[str, Player] = {"demonstrator": demonstrator} if demonstrator else {}
     for each, policy in {**trained.start, name: trained.policy}.items():
-        players[each] = TrainedPolicy(policy.net, policy.spaces)
+        players[each] = StagedPolicy(policy.net, policy.spaces)
     tasks = dict.fromkeys(players, _task_before_distilling(trained)) | {name: trained.record.task}
     evaluations = {
         each: evaluate(tasks[each], player, episodes, seed, f"testing {each}")

@@ -39,7 +39,7 @@ def run(
     viewer.run(watching)
     if watching.counted:
         passes = iter(watching.passes)
-        tally = summarise(watching.counted, lambda _: next(passes))
+        tally = summarise(watching.counted, lambda _: next(passes), watching.follower)
         conclude(folder, {"policy": tally}, left_out=watching.left_out)
     else:
         folder.write_result({"episodes": 0, "left_out": watching.left_out})

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from math import sqrt
 from operator import eq
 from statistics import NormalDist, fmean
@@ -16,6 +16,7 @@ from pipeline.envs.registry import entry_for
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import TaskEnvs, make
 from pipeline.learners.policies import TrainedPolicy
+from pipeline.training.stage_progress import StageFollower, StageResult
 
 Player: TypeAlias = Policy | Callable[[TaskEnvs], Policy]
 """A policy, or what makes one for the environments that it is to act in."""
@@ -41,11 +42,27 @@ class Evaluation:
     """The share of episodes that passed the policy's learned goal test, if it has one."""
     goal_test_agreement: float | None = None
     """The share in which that test and the task's own success say the same."""
+    stages: tuple[StageResult, ...] = ()
+    """How far the episodes got, for a policy of several stages."""
+
+    @property
+    def weakest_stage(self) -> StageResult | None:
+        """The one that loses the largest share of the episodes that reach it.
+
+        Shares count by the low end of their intervals, so that one lost of one does not outweigh 50 of 100.
+        """
+        return max(
+            (each for each in self.stages if each.failures),
+            key=lambda each: wilson_interval(each.reached - each.passed, each.reached)[0],
+            default=None,
+        )
 
     def result(self) -> dict[str, Any]:
         """The entries of result.json that apply."""
         entries = vars(self) | self.measures
         del entries["measures"], entries["examples"]
+        entries["stages"] = list(map(asdict, self.stages)) or None
+        entries["weakest_stage"] = self.weakest_stage and self.weakest_stage.stage
         return {name: value for name, value in entries.items() if value is not None}
 
 
@@ -58,8 +75,10 @@ def evaluate(
     most_envs: int | None = None,
 ) -> Evaluation:
     count = episodes or DEFAULT_EPISODES
-    played = tracked(play_unseen(task, player, count, seed, most_envs), label, count)
-    return summarise(played, player.passes_goal_test if isinstance(player, TrainedPolicy) else None)
+    follower = StageFollower.of(player)
+    played = play_unseen(task, follower.acting_in if follower else player, count, seed, most_envs)
+    goal_test = player.passes_goal_test if isinstance(player, TrainedPolicy) else None
+    return summarise(tracked(played, label, count), goal_test, follower)
 
 
 def play_unseen(
@@ -72,9 +91,11 @@ def play_unseen(
 
 
 def summarise(
-    episodes: Iterable[Episode], goal_test: Callable[[Episode], bool | None] | None = None
+    episodes: Iterable[Episode],
+    goal_test: Callable[[Episode], bool | None] | None = None,
+    follower: StageFollower | None = None,
 ) -> Evaluation:
-    returns, flags, measures, passes = [], [], [], []
+    returns, flags, measures, passes, endings = [], [], [], [], []
     failures: Counter[str] = Counter()
     examples: dict[int, Episode] = {}
     for index, episode in enumerate(episodes):
@@ -82,6 +103,8 @@ def summarise(
         flags.append(episode.success)
         measures.append(episode.measures)
         passes.append(goal_test(episode) if goal_test else None)
+        if follower:
+            endings.append(follower.ending(episode, passes[-1]))
         new_cause = episode.success is False and episode.verdict not in failures
         if episode.success is False:
             failures[episode.verdict] += 1
@@ -101,6 +124,7 @@ def summarise(
         examples=examples,
         goal_test_rate=None if None in passes else passes.count(True) / len(passes),
         goal_test_agreement=fmean(map(eq, passes, flags)) if judged and None not in passes else None,
+        stages=follower.results(endings) if follower else (),
     )
 
 

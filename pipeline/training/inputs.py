@@ -13,12 +13,12 @@ from pipeline.common.errors import InputError
 from pipeline.common.settings import UserPath
 from pipeline.data.task import NO_TASK, Task, TaskChoice, TaskRecord
 from pipeline.envs.task import TaskEnvs, make
-from pipeline.learners.policies import TrainedPolicy
 from pipeline.nets.mlp import Network
 from pipeline.nets.models import PolicyNet, RewardNet
 from pipeline.rewards.base import SavedRewardChoice
 from pipeline.training.checkpoints import read_policy, read_reward
 from pipeline.training.learned import LearnedPolicy
+from pipeline.training.stage_progress import StagedPolicy
 
 Device: TypeAlias = Literal["cpu", "cuda", "auto"]
 PolicySource: TypeAlias = UserPath | LearnedPolicy
@@ -49,10 +49,10 @@ class Saved(OnTask):
         return [net for net in (self.actor, self.reward) if net]
 
     @property
-    def policy(self) -> TrainedPolicy:
+    def policy(self) -> StagedPolicy:
         """The actor, as it is now."""
         assert self.actor
-        return TrainedPolicy(self.actor, self.record.spaces)
+        return StagedPolicy(self.actor, self.record.spaces)
 
 
 def on_task(task: Task, stored: TaskRecord | None) -> OnTask:

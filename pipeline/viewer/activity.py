@@ -41,6 +41,8 @@ class Status:
     """In [-1, 1]."""
     rewards: tuple[float, ...] | None = None
     """The learned reward along the episode so far."""
+    stages: tuple[Message, ...] = ()
+    """For a policy of several: how many episodes have passed each."""
 
 
 class Activity(ABC):

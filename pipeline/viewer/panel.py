@@ -11,6 +11,7 @@ _WIDTH = 19  # In font sizes, as are the other lengths here.
 _KEY_COLUMN = 6.5
 _WORKSPACE_REACH = 0.37  # To each side of the middle, in window heights, which set the camera's scale.
 _MOST_LABELS = 10
+_STAGE_COLUMNS = 2
 _MOST_PLOTTED = 300
 _COMMANDS = ((CAMERA_KEY, "other camera"), (PANEL_KEY, "hide this panel"), (FINISH_KEY, "finish"))
 
@@ -42,6 +43,9 @@ def draw_panel(activity: Activity, status: Status) -> list[str]:
                 f"Learned reward: {status.rewards[-1]:.2f}" if status.rewards else "Learned reward"
             )
             _draw_rewards(status.rewards[-_MOST_PLOTTED:])
+        if status.stages:
+            imgui.SeparatorText("Episodes that passed each stage")
+            _draw_stages(status.stages)
     return clicks
 
 
@@ -61,6 +65,13 @@ def draw_banner(status: Status, beside_panel: bool, right_edge: float) -> list[s
 
 def _draw_message(message: Message) -> None:
     text(message.text, getattr(palette(), message.tone))
+
+
+def _draw_stages(stages: tuple[Message, ...]) -> None:
+    for place, message in enumerate(stages):
+        if column := place % _STAGE_COLUMNS:
+            imgui.SameLine(column * panel_width() / _STAGE_COLUMNS)
+        _draw_message(message)
 
 
 def _draw_legend(legend: Legend) -> None:

@@ -11,6 +11,7 @@ from pipeline.data.episode import Episode
 from pipeline.envs.arm import SUCCESS
 from pipeline.envs.rollout import Policy, Rollout
 from pipeline.envs.task import TaskEnvs
+from pipeline.training.stage_progress import StageFollower
 from pipeline.viewer.activity import Inputs, Message, Status, Tone
 from pipeline.viewer.player import Player
 from pipeline.viewer.scene import Scene
@@ -33,6 +34,8 @@ class Watching(Player):
         goal_test: Callable[[Episode], bool | None] = lambda episode: None,
     ) -> None:
         self.scene, self.step_seconds = scene, scene.step_seconds
+        self.follower = StageFollower.of(policy)
+        policy = self.follower.acting_in(envs) if self.follower else policy
         self._envs, self._policy, self._reward, self.count = envs, policy, reward, len(seeds)
         self._rollout = Rollout(envs, policy, seeds)
         self.counted: list[Episode] = []
@@ -42,6 +45,7 @@ class Watching(Player):
         self._goal_test = goal_test
         self.left_out = 0
         self._tally: Counter[str] = Counter()
+        self._endings: list[tuple[int, str | None]] = []
         self._begin()
 
     def tick(self, inputs: Inputs) -> None:
@@ -82,11 +86,32 @@ class Watching(Player):
         verdict = self._verdict or Message(progress)
         headline = replace(verdict, text=f"Episode {self.number}: {verdict.text}")
         rewards = tuple(self._scores) if self._reward else None
-        return Status(headline, (*self.tally(), *self._hints()), self._action, rewards)
+        lines = (*self._stage_line(), *self.tally(), *self._hints())
+        return Status(headline, lines, self._action, rewards, self._stage_tally())
+
+    def _stage_line(self) -> tuple[Message, ...]:
+        if not self.follower or self._lost_in == len(self.follower.ends):
+            return ()
+        ends = self.follower.ends
+        if self._lost_in is not None:
+            return (
+                Message(f"Lost in stage {self._lost_in + 1}, which ends when {ends[self._lost_in]}", "bad"),
+            )
+        stage = int(self.follower.stages(self._rollout.obs)[0])
+        return (Message(f"Stage {stage + 1} of {len(ends)}, until {ends[stage]}"),)
+
+    def _stage_tally(self) -> tuple[Message, ...]:
+        if not (self.follower and self._endings):
+            return ()
+        return tuple(
+            Message(f"{each.stage}: {each.passed} of {each.reached}", "bad" if each.failures else "plain")
+            for each in self.follower.results(self._endings)
+        )
 
     def _begin(self) -> None:
         self._pushed = False
         self._verdict: Message | None = None
+        self._lost_in: int | None = None
         self._scores: list[float] = []
         self._action: Array = np.zeros(self._envs.record.spaces.action_size)
 
@@ -110,10 +135,13 @@ class Watching(Player):
             self._verdict = Message(
                 f"{'passes' if passed else 'fails'} the learned goal test", _TONES[passed]
             )
+        ending = self.follower.ending(episode, passed) if self.follower else None
+        self._lost_in = ending[0] if ending and ending[1] else None
         if self._pushed:
             self.left_out += 1
             return
         self.counted.append(replace(episode, obs={}))
         self.passes.append(passed)
+        self._endings += [ending] if ending else []
         if episode.success is not None:
             self._tally[episode.verdict] += 1
