@@ -67,8 +67,13 @@ def workshop(run_stage, tmp_path_factory):
 
 
 @cache
+def composed(stage):
+    return Command.parse([]).compose([stage])
+
+
+@cache
 def uses(stage, name):
-    return Command.parse([]).compose([stage]).uses(name)
+    return composed(stage).uses(name)
 
 
 def shrunk(words):
