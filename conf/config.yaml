@@ -34,7 +34,7 @@ resume: null # The folder of a training run to continue, with the settings that 
 checkpoint_seconds: 20 # Between a training run's checkpoints. A slow one makes the next wait longer.
 seed: 0
 episodes: null # How many to evaluate (200) or to record (20).
-steps: 60000 # The most environment steps. irl stops sooner if nothing is left to gain. stage=rl has its own default.
+steps: null # The most environment steps. Unset: 60000 for irl, or more with several stages. irl stops sooner if nothing is left to gain. stage=rl has its own default.
 max_demos: null # Train on the first N kept episodes only.
 video: false # Whether eval writes MP4 files.
 stress: false # Whether eval tests under each fault of randomize= alone, and under all. Those are randomize=real's, unless chosen.

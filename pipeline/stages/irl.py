@@ -34,7 +34,7 @@ def run(
     curiosity: CuriositySettings,
     training: TrainingSettings,
     distill: DistillSettings,
-    steps: StepCount,
+    steps: StepCount | None,
     episodes: EpisodeCount | None,
     seed: Seed,
     device: Device,

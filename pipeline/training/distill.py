@@ -74,7 +74,7 @@ def train_irl_and_student(
     curiosity: CuriositySettings,
     training: TrainingSettings,
     distill: DistillSettings,
-    steps: StepCount,
+    steps: StepCount | None,
     seed: Seed,
     device: Device,
 ) -> Trained:
