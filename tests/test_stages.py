@@ -11,6 +11,7 @@ from gymnasium.spaces import Box
 from toy_envs import spec_of
 
 import pipeline
+from pipeline.analysis.proposal import TaskFacts
 from pipeline.analysis.spec_text import as_values, in_words
 from pipeline.common.errors import InputError
 from pipeline.data.trajectory import Trajectory
@@ -124,6 +125,7 @@ def test_no_milestone_counts_once_something_has_happened_that_no_demo_shows(demo
     breaks = int((spec.stage_of(obs) == 1).argmax()) + 2
     obs[breaks:, BROKEN] = 10
     broken = replace(demos[0], obs=obs)
+    assert not spec.stage_of(obs[breaks:]).any()
     assert (spec.steps_left(broken) >= 0).sum() == breaks - 2
     assert (len(spec.until_spoiled(broken)), spec.until_spoiled(broken).terminated) == (breaks, True)
 
@@ -133,6 +135,11 @@ def test_milestones_are_saved_and_can_be_overruled(demos, spec, tmp_path):
     again = spec_of(demos, **read_spec(tmp_path / "spec.yaml").model_dump())
     assert (again.stage_of, as_values(again)) == (spec.stage_of, as_values(spec))
     assert len(spec_of(demos, milestones=[]).stages) == 1
+    assert all(stage.context[2] for stage in spec_of(demos, context=["x[2]"]).stages)
+    given = TaskFacts(stage_of=spec.stage_of)
+    assert spec_of(demos[:2], facts=given).stage_of.milestones == spec.stage_of.milestones
+    with pytest.raises(InputError, match="differ from those of the given policy"):
+        spec_of(demos, facts=given, milestones=[])
     with pytest.raises(InputError, match="no demo is ever in stage 2"):
         spec_of(demos, milestones=[{"bounds": {"x[0]": (50, 60)}}])
 
@@ -141,7 +148,7 @@ def test_milestones_are_saved_and_can_be_overruled(demos, spec, tmp_path):
     ("task", "words"),
     [
         ("dishes", ["8 stages", "1: plate_0 is held", "2: plate_0 is at slot_0", "6: plate_2 is at slot_2"]),
-        ("serve", ["4 stages", "2: fill_levels[0] is", "3: cup is at coaster"]),
+        ("serve", ["5 stages", "2: fill_levels[0] is", "3: cup is at coaster"]),
     ],
 )
 def test_the_stages_of_the_long_tasks_are_told_in_words(task, words, default_settings):
@@ -149,9 +156,9 @@ def test_the_stages_of_the_long_tasks_are_told_in_words(task, words, default_set
     spec = make_dataset(demos).spec
     assert all(each in "\n".join(in_words(spec)) for each in words)
     obs = dict(demos.episodes[0].obs)
-    assert not spec.spoiled(spec.spaces.flatten(obs)).any()
+    assert not spec.stage_of.spoiled(spec.spaces.flatten(obs)).any()
     if task == "dishes":
-        assert spec.spoiled(spec.spaces.flatten(obs | {"cracked": obs["cracked"] + [0, 1, 0]})).all()
+        assert spec.stage_of.spoiled(spec.spaces.flatten(obs | {"cracked": obs["cracked"] + [0, 1, 0]})).all()
 
 
 def test_a_task_of_stages_is_learned_saved_and_exported_and_nothing_leaks(demos, tmp_path, monkeypatch):

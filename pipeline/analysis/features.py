@@ -23,6 +23,7 @@ _RELATED, _RELATED_TO_STATIC, _BESIDE_RELATED, _TIED = 0.4, 0.75, 1.2, 0.6
 _MEETING = 1.5  # Deviations of a static number within which a moving one ends.
 FEWEST_DEMOS, _AMPLE_DEMOS = 3, 10  # Between these, chance agreement is likelier, and the bounds shrink.
 _MOST_SEARCHED = 512  # Observed numbers. The search is cubic.
+FAR = 30  # Scales. No demo comes near a state that is so far out.
 _SMALL = 0.1  # Of a number's scale.
 _LEAST_RELATION_SCALE = 0.2  # Of its numbers' scales.
 _LEAST_SCALE = 0.1  # Of a usual scale, for a number that may show nothing but jitter.

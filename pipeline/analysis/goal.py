@@ -87,6 +87,14 @@ class GoalModel:
             mask[which] |= np.mean(outside, 0) > 0.5
         return mask
 
+    def merged(self) -> "GoalModel":
+        """With one region around them all. They must bound the same features."""
+        hull = (
+            Bound(alike[0].feature, min(each.low for each in alike), max(each.high for each in alike))
+            for alike in zip(*self.regions, strict=True)
+        )
+        return replace(self, regions=(tuple(hull),))
+
     def widened(self, factor: float) -> "GoalModel":
         """With every region this many times as wide."""
         regions = tuple(

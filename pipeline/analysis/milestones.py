@@ -11,6 +11,7 @@ from pipeline.analysis.goal import Region, inside_each
 from pipeline.common.arrays import Array
 
 MOST_MILESTONES = 40
+_LEAST_SHARE = 0.25  # Of a usual stage's steps.
 Kind: TypeAlias = Literal["grip", "held", "done", "rest"]
 """A `grip` is given up later. The others last. A `held` one is reached within the last grip, and after a
 `rest` one the arm holds still."""
@@ -33,15 +34,22 @@ class StageModel:
 
     relations: Relations = ()
     milestones: tuple[Milestone, ...] = ()
+    sound: Region = ()
+    """Wide bounds on the features that no demo changes. Outside them no milestone counts."""
 
     def __len__(self) -> int:
         return len(self.milestones) + 1
+
+    @property
+    def without_rest(self) -> tuple[Milestone, ...]:
+        """The milestones that do not follow from the goal."""
+        return tuple(each for each in self.milestones if each.kind != "rest")
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:
         """For each stage but the first, all the bounds that it needs."""
         regions = []
-        lasting: Region = ()
+        lasting = self.sound
         grip: Region = ()
         for milestone in self.milestones:
             if milestone.kind == "grip":
@@ -58,6 +66,11 @@ class StageModel:
         ranks: Array = np.arange(len(self)) + len(self) * in_hand
         return ranks
 
+    def spoiled(self, numbers: Array) -> Array:
+        """For each row of observed numbers, whether it is outside the sound bounds."""
+        spoiled: Array = ~inside_each([self.sound], with_relations(numbers, self.relations))[0]
+        return spoiled
+
     def at_rest(self, numbers: Array) -> Array:
         """For each row of observed numbers, whether the arm should hold still."""
         return np.array([False, *(each.kind == "rest" for each in self.milestones)]).take(self(numbers))
@@ -67,3 +80,10 @@ class StageModel:
         holds = inside_each(self.regions, with_relations(numbers, self.relations))
         stages: Array = (holds * self.ranks[1:, None]).max(0, initial=0) % len(self)
         return stages
+
+
+def even_over_stages(chances: Array, stages: Array) -> Array:
+    """Chances of drawing steps that give each stage's networks as many, unless that repeats a very few."""
+    totals = np.bincount(stages, chances)
+    even: Array = chances * (totals.max() / np.maximum(totals, _LEAST_SHARE * totals.mean()))[stages]
+    return even

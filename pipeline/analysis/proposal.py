@@ -15,9 +15,17 @@ from pipeline.analysis.milestones import StageModel
 from pipeline.analysis.phases import count_routes
 from pipeline.analysis.preprocessing import Preprocessing
 from pipeline.analysis.spec_text import Names, SpecEdits
-from pipeline.analysis.stages import Stage, describe_stages, find_stages, with_rest
+from pipeline.analysis.stages import (
+    Stage,
+    describe_stages,
+    find_stages,
+    staged_goal,
+    with_rest,
+    with_sound_bounds,
+)
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
+from pipeline.common.errors import InputError
 from pipeline.data.episode import Episode
 from pipeline.data.spaces import Spaces
 from pipeline.data.trajectory import Trajectory
@@ -50,6 +58,8 @@ class TaskFacts:
     """The mask of numbers for which a vision encoder gives one relative to the scene."""
     goal: GoalModel | None = None
     """What an earlier run found, for demos that are too few to show it."""
+    stage_of: StageModel | None = None
+    """A given policy's. It has networks for those stages, and for no others."""
 
 
 def fitted_spaces(spaces: Spaces, episodes: Sequence[Episode], edits: SpecEdits, offsets: bool) -> Spaces:
@@ -115,27 +125,23 @@ def analyse(
 
     taught = preprocess(demos)
     sound = [demo for demo in taught if not demo.doubted.all()] or taught
-    duration, hold = _time_scale(sound, goal)
+    usual = [demo for demo, is_odd in zip(brisk, odd, strict=True) if not is_odd]
+    stage_of, goal = _stages(usual, statistics, goal, context, is_switch, names, facts, edits)
+    if not facts.stage_of and _either(edits.hold_still, adds_up):
+        stage_of = with_rest(stage_of, usual, goal)
+    relations = goal.relations
+    context = np.pad(context, (0, len(relations) - len(names.relations)), constant_values=True)
+    scales = statistics.scales(relations)
+
+    shown, hold = _time_scale(sound, goal)
     if spaces.goal_gap and facts.horizon and not goal.terminates:  # By convention, the last step decides.
         hold = facts.horizon
-    needed = ceil(_HORIZON_MARGIN * median(map(len, sound)))
-
-    usual = [demo for demo, is_odd in zip(brisk, odd, strict=True) if not is_odd]
-    if edits.milestones is not None:
-        stage_of = StageModel(relations, tuple(map(names.milestone, edits.milestones)))
-    elif goal.ongoing or facts.goal or spaces.choices or facts.replaced_by_vision is not None:
-        stage_of = StageModel(relations)
-    else:
-        stage_of = find_stages(usual, statistics, goal, context, is_switch, search=edits.relations is None)
-        stage_of = with_rest(stage_of, usual, goal) if adds_up else stage_of
-    relations = stage_of.relations
-    context = np.pad(context, (0, len(relations) - len(goal.relations)), constant_values=True)
-    scales, shown = statistics.scales(relations), duration
-    duration = _either(edits.duration, duration)
+    duration, needed = _either(edits.duration, shown), ceil(_HORIZON_MARGIN * median(map(len, sound)))
     stages: tuple[Stage, ...] = (Stage(context, scales, duration),)
     if len(stage_of) > 1:
+        named = context & (edits.context is not None)
         stages = tuple(
-            replace(stage, duration=ceil(stage.duration * duration / shown))
+            Stage(stage.context | named, stage.scales, ceil(stage.duration * duration / shown))
             for stage in describe_stages(usual, sound, goal, stage_of, scales)
         )
     by_route = with_relations(statistics.phases[~odd], relations) / scales.scale
@@ -145,7 +151,7 @@ def analyse(
         relations,
         context,
         scales,
-        replace(goal, relations=relations, hold=_either(edits.hold, goal.hold if facts.goal else hold)),
+        replace(goal, hold=_either(edits.hold, goal.hold if facts.goal else hold)),
         duration,
         stage_of,
         stages,
@@ -159,7 +165,7 @@ def analyse(
 
 
 def _relations(statistics: DemoStatistics, names: Names, facts: TaskFacts, edits: SpecEdits) -> Relations:
-    """A stored goal's come first, as its bounds count on that. Any that an edited goal names are added."""
+    """A given policy's come first, as its bounds count on that. Any that an edited goal names are added."""
     if edits.relations is not None:
         chosen = tuple(map(names.relation, edits.relations))
     else:
@@ -167,7 +173,8 @@ def _relations(statistics: DemoStatistics, names: Names, facts: TaskFacts, edits
     regions = [*(edits.goal or ()), *(milestone.bounds for milestone in edits.milestones or ())]
     named = [name for region in regions for name in region] + (edits.context or [])
     needed = tuple(names.relation(name) for name in named if " - " in name)
-    return tuple(dict.fromkeys((facts.goal.relations if facts.goal else ()) + chosen + needed))
+    staged = facts.stage_of.relations if facts.stage_of and len(facts.stage_of) > 1 else ()
+    return tuple(dict.fromkeys(staged + (facts.goal.relations if facts.goal else ()) + chosen + needed))
 
 
 def _context(
@@ -216,6 +223,36 @@ def _goal(
     regions, odd = end_regions(features, scale, read, one_hot, groups, trusted, given_odd)
     terminates = all(demo.terminated for demo, is_odd in zip(demos, odd, strict=True) if not is_odd)
     return GoalModel(relations, regions, terminates=terminates), odd
+
+
+def _stages(
+    demos: list[Trajectory],
+    statistics: DemoStatistics,
+    goal: GoalModel,
+    context: Array,
+    is_switch: Array,
+    names: Names,
+    facts: TaskFacts,
+    edits: SpecEdits,
+) -> tuple[StageModel, GoalModel]:
+    """The stages without any rest at the goal, and the goal as they leave it."""
+    model = StageModel(goal.relations, tuple(map(names.milestone, edits.milestones or ())))
+    if facts.stage_of:
+        if edits.milestones is not None and model.milestones != facts.stage_of.without_rest:
+            raise InputError("the task spec's milestones differ from those of the given policy")
+        model = replace(facts.stage_of, relations=goal.relations)
+    elif edits.milestones:
+        visited = np.concatenate([model(demo.obs) for demo in demos])
+        if goal.ongoing:
+            raise InputError("an ongoing task has no stages: set the task spec's milestones to []")
+        if (unvisited := np.setdiff1d(range(len(model)), visited)).size:
+            raise InputError(f"no demo is ever in stage {unvisited[0] + 1} of the task spec's milestones")
+    elif edits.milestones is None and not (goal.ongoing or names.spaces.choices or names.spaces.images):
+        model = find_stages(demos, statistics, goal, context, is_switch, search=edits.relations is None)
+    if not facts.stage_of:
+        model = with_sound_bounds(model, demos, statistics.scale)
+    goal = replace(goal, relations=model.relations)
+    return model, goal if edits.goal or facts.goal else staged_goal(model, demos, goal)
 
 
 def _flags(statistics: DemoStatistics) -> Array:

@@ -15,7 +15,7 @@ from pipeline.common.arrays import Array
 # These are shares of a feature's span, which is how far it moves in a usual demo.
 _AGREED, _AT_REST, _MOVING, _IGNORED, _GRIP_ROOM = 0.3, 0.05, 0.01, 0.25, 0.15
 _LEAST_MOVE, _LEAST_SPAN = 0.3, 2  # Of a feature's scale.
-_TOLERANCE = 6  # Deviations of the demos' resting values.
+_TOLERANCE = 4.5  # Deviations of the demos' resting values.
 _CONTROLLED = 0.5  # The share of a feature's moves that the controls explain.
 _SWITCHED = (
     0.5,

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from math import prod
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt
@@ -26,7 +26,7 @@ _BETWEEN_THINGS = re.compile(r"hand_to_(\w+)\[\d+\] - hand_to_(\w+)\[\d+\]")
 class MilestoneEdit(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     bounds: dict[str, tuple[float, float]]
-    kind: Kind = "done"
+    kind: Literal["grip", "held", "done"] = "done"
 
 
 class SpecEdits(BaseModel):
@@ -44,7 +44,11 @@ class SpecEdits(BaseModel):
     )
     milestones: Annotated[list[MilestoneEdit], Field(max_length=MOST_MILESTONES)] | None = Field(
         default=None,
-        description="Each ends a stage. Kinds: grip, held (in that grip), done, rest (hold still). []: none.",
+        description="Each ends a stage. Its kind is grip, held (reached in that grip) or done. []: none.",
+    )
+    hold_still: bool | None = Field(
+        default=None,
+        description="true: with stages, a last one at the goal in which the clone's action is 0.",
     )
     hold: _Steps | None = Field(default=None, description="Steps for which an episode must stay at the goal.")
     terminates: bool | None = Field(
@@ -83,7 +87,7 @@ class Names:
 
     def __init__(self, spaces: Spaces, size: int = 0, relations: Relations = ()) -> None:
         """`size` counts the numbers that a vision encoder adds, too."""
-        self._spaces, self._size = spaces, size
+        self.spaces, self.relations, self._size = spaces, relations, size
         keys = [key for key in spaces.obs_shapes if key not in spaces.images] + ["goal_gap"] * spaces.goal_gap
         self.numbers = [
             key if width == 1 == prod(spaces.obs_shapes.get(key, (1,))) else f"{key}[{place}]"
@@ -97,7 +101,7 @@ class Names:
         """Of each feature. People see bounds in the environment's own units."""
 
     def with_relations(self, relations: Relations) -> "Names":
-        return Names(self._spaces, self._size, relations)
+        return Names(self.spaces, self._size, relations)
 
     def number(self, name: str) -> int:
         return _place(name, self.numbers, "observed number")
@@ -135,14 +139,14 @@ class Names:
         ]
 
     def control(self, number: int) -> int:
-        if number >= self._spaces.unit_size:
+        if number >= self.spaces.unit_size:
             raise InputError(
-                f"the task spec names action {number}, but the last is {self._spaces.unit_size - 1}"
+                f"the task spec names action {number}, but the last is {self.spaces.unit_size - 1}"
             )
         return number
 
     def control_mask(self, numbers: Iterable[int]) -> Array:
-        return np.isin(range(self._spaces.unit_size), list(map(self.control, numbers)))
+        return np.isin(range(self.spaces.unit_size), list(map(self.control, numbers)))
 
     @staticmethod
     def demo_mask(places: Sequence[int], count: int) -> Array:
@@ -154,14 +158,16 @@ class Names:
 def as_values(spec: TaskSpec) -> dict[str, Any]:
     """Given back as `SpecEdits`, these make the same spec."""
     names, goal, preprocess = _names(spec), spec.goal, spec.preprocess
+    everywhere = np.all([spec.context, *(stage.context for stage in spec.stages)], 0)
     return {
         "relations": names.features[len(names.numbers) :],
-        "context": [names.features[place] for place in np.flatnonzero(spec.context)],
+        "context": [names.features[place] for place in np.flatnonzero(everywhere)],
         "ongoing": goal.ongoing,
         "goal": list(map(names.bounds, goal.regions)),
         "milestones": [
-            {"kind": each.kind, "bounds": names.bounds(each.bounds)} for each in spec.stage_of.milestones
+            {"kind": each.kind, "bounds": names.bounds(each.bounds)} for each in spec.stage_of.without_rest
         ],
+        "hold_still": spec.stage_of.without_rest != spec.stage_of.milestones,
         "hold": goal.hold,
         "terminates": goal.terminates,
         "duration": spec.duration,
@@ -197,7 +203,8 @@ def in_words(spec: TaskSpec) -> list[str]:
     if spec.relations:
         lines.append(f"Relative features added: {_listed(values['relations'])}")
     if values["context"]:
-        lines.append(f"Context, which the reward ignores: {_listed(values['context'])}")
+        where = " in every stage" * (len(spec.stages) > 1)
+        lines.append(f"Context, which the reward ignores{where}: {_listed(values['context'])}")
     if not spec.spaces.choices:
         actions = [f"noise {spec.action_noise:.2f}"]
         actions += [f"on-off: {_listed(values['grippers'])}"] * bool(values["grippers"])

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.analysis.features import DemoStatistics, FeatureScales, Relations, with_relations
-from pipeline.analysis.goal import GoalModel, Region, inside_each
+from pipeline.analysis.features import FAR, DemoStatistics, FeatureScales, Relations, with_relations
+from pipeline.analysis.goal import GoalModel, Region, inside_each, region_around
 from pipeline.analysis.milestones import MOST_MILESTONES, Milestone, StageModel
 from pipeline.analysis.phases import PHASES
 from pipeline.analysis.resting import Resting
 from pipeline.common.arrays import Array
-from pipeline.common.errors import InputError
 from pipeline.data.trajectory import Trajectory
 
 _FEWEST_DEMOS = 5
@@ -73,6 +72,27 @@ def find_stages(
     return model if len(model) > 2 else whole
 
 
+def with_sound_bounds(model: StageModel, demos: list[Trajectory], scale: Array) -> StageModel:
+    """`scale` is each observed number's."""
+    rows = np.concatenate([demo.obs for demo in demos], dtype=float)
+    unchanged = np.ptp(rows, axis=0) < _LEAST_DEVIATION * scale
+    return (
+        replace(model, sound=region_around(rows.mean(0), FAR * scale, unchanged)) if len(model) > 1 else model
+    )
+
+
+def staged_goal(model: StageModel, demos: list[Trajectory], goal: GoalModel) -> GoalModel:
+    """The lasting milestones, and what the last stage has left to do.
+
+    Bounds on anything else could be missed after the stage that decides them has been paid for.
+    """
+    if len(model) == 1:
+        return goal
+    goal = goal.merged()
+    bounds = {bound.feature: bound for bound in model.regions[-1] + _left_to_do(model, demos, goal)}
+    return replace(goal, regions=(tuple(sorted(bounds.values())),))
+
+
 def with_rest(model: StageModel, demos: list[Trajectory], goal: GoalModel) -> StageModel:
     """With a last stage at the goal, in which to hold still.
 
@@ -80,12 +100,19 @@ def with_rest(model: StageModel, demos: list[Trajectory], goal: GoalModel) -> St
     """
     if len(model) == 1 or len(goal.regions) > 1 or goal.terminates:
         return model
-    last = [Trajectory(demo.obs[model(demo.obs) == len(model) - 1], demo.actions[:0]) for demo in demos]
-    still_to_do = goal.decisive([each for each in last if len(each.obs)])
-    bounds = tuple(bound for bound in goal.widened(_WELL_INSIDE).regions[0] if still_to_do[bound.feature])
+    bounds = _left_to_do(model, demos, goal, _WELL_INSIDE)
     resting = replace(model, milestones=(*model.milestones, Milestone(bounds, "rest")))
     visits = np.array([np.isin([len(model) - 1, len(model)], resting(demo.obs)) for demo in demos])
     return resting if bounds and visits.mean(0).min() > 0.5 else model
+
+
+def _left_to_do(model: StageModel, demos: list[Trajectory], goal: GoalModel, width: float = 1) -> Region:
+    """The goal's bounds that demos have still to meet in the last stage, at this share of their width."""
+    last = [Trajectory(demo.obs[model(demo.obs) == len(model) - 1], demo.actions[:0]) for demo in demos]
+    if not (last := [each for each in last if len(each.obs)]):
+        return ()
+    unmet, region = goal.decisive(last), (goal if width == 1 else goal.widened(width)).regions[0]
+    return tuple(bound for bound in region if unmet[bound.feature])
 
 
 def describe_stages(
@@ -102,8 +129,8 @@ def describe_stages(
     faint = whole.close_scale >= whole.scale
     for stage, duration in enumerate(durations):
         rows = [demo.obs[each == stage] for demo, each in zip(demos, labels, strict=True) if stage in each]
-        if not rows:
-            raise InputError(f"no demo is ever in stage {stage + 1} of the task spec: check its milestones")
+        if not rows:  # The stages are a given policy's.
+            rows = [demo.obs for demo in demos]
         picked = [each[np.linspace(0, len(each) - 1, PHASES).round().astype(int)] for each in rows]
         phases = with_relations(np.array(picked, float), model.relations)
         spread, deviation = phases.std((0, 1)), phases.std(0)

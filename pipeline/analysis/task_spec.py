@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.analysis.features import FeatureScales, Relations, with_relations
+from pipeline.analysis.features import FAR, FeatureScales, Relations, with_relations
 from pipeline.analysis.goal import GoalModel
 from pipeline.analysis.milestones import StageModel
 from pipeline.analysis.preprocessing import Preprocessing
@@ -19,7 +19,6 @@ _STEPS_FOR_A_STAGE, _MOST_STEPS = 60_000, 400_000
 _SHAKY = 0.3  # The action noise at which penalties have their full weight.
 _AMPLE_STEPS = 800
 _KEPT_WAIT = 1 / 3  # Of the duration.
-_FAR = 30  # Scales.
 
 
 @dataclass(frozen=True)
@@ -86,35 +85,24 @@ class TaskSpec:
 
     def absorbing(self, episode: Trajectory) -> Array:
         """For each step, whether it sets out from the goal, or from far outside all that the demos show."""
-        absorbing: Array = (self.goal.reached(episode) | self._is_far(episode.obs))[:-1]
+        distances = np.abs(with_relations(episode.obs, self.relations) - self.scales.mean) / self.scales.scale
+        absorbing: Array = (self.goal.reached(episode) | (distances[:, ~self.context] > FAR).any(1))[:-1]
         return absorbing
-
-    def spoiled(self, numbers: Array) -> Array:
-        """For each state of a task with stages, whether it is far outside all that the demos show.
-
-        A cracked plate may still reach its slot, but no milestone counts any more.
-        """
-        return self._is_far(numbers) if len(self.stages) > 1 else np.zeros(len(numbers), bool)
 
     def until_spoiled(self, episode: Trajectory) -> Trajectory:
         """It terminates at the first state that is spoiled."""
-        if not (spoiled := self.spoiled(episode.obs[1:])).any():
+        if not (spoiled := self.stage_of.spoiled(episode.obs[1:])).any():
             return episode
         steps = int(spoiled.argmax()) + 1
         extrinsic = None if episode.extrinsic is None else episode.extrinsic[:steps]
         return replace(episode.until(steps), terminated=True, extrinsic=extrinsic)
-
-    def _is_far(self, numbers: Array) -> Array:
-        distances = np.abs(with_relations(numbers, self.relations) - self.scales.mean) / self.scales.scale
-        far: Array = (distances[:, ~self.context] > _FAR).any(1)
-        return far
 
     def steps_left(self, episode: Trajectory, is_demo: bool = False) -> Array:
         """For each state, the steps still spent in its stage until that was passed, or -1 if it never was.
 
         The last stage is passed at the goal. A demo passes all, and in an ongoing task from the start.
         """
-        stages = np.where(self.spoiled(episode.obs), -1, self.stage_of(episode.obs))
+        stages = np.where(self.stage_of.spoiled(episode.obs), -1, self.stage_of(episode.obs))
         steps = np.arange(len(stages))
         arrival = self.goal.arrival(episode)
         if is_demo and arrival is None:

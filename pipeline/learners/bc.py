@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.analysis.milestones import even_over_stages
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
 from pipeline.common.settings import Width
@@ -87,13 +88,12 @@ class Cloning(Stateful):
         self._optimiser = adamw(actor.net.parameters(), settings.lr, settings.weight_decay)
         actions = np.concatenate([demo.actions[demo.taught] for demo in demos])
         obs = np.concatenate([demo.obs[:-1][demo.taught] for demo in demos])
-        actions[np.outer(actor.encoder.stage_of.at_rest(obs), ~spec.preprocess.switches)] = 0
+        is_correction = np.concatenate([[demo.driven is not None] * demo.taught.sum() for demo in demos])
+        resting = actor.encoder.stage_of.at_rest(obs) & ~is_correction.astype(bool)
+        actions[np.outer(resting, ~spec.preprocess.switches)] = 0
         follows = np.concatenate([np.r_[False, demo.taught[:-1]][demo.taught] for demo in demos])
         # A switch stays put on purpose, which is no drift.
-        memory = (
-            np.outer(follows & ~actor.encoder.stage_of.at_rest(obs), ~spec.preprocess.switches)
-            * settings.error_memory
-        )
+        memory = np.outer(follows & ~resting, ~spec.preprocess.switches) * settings.error_memory
         # A control that is used seldom and gently matters as much as the others.
         weights = 1 / spec.control_use**2 / (1 - memory**2)
         # A demonstrator flips a switch once, after waiting. A clone that mostly waits never flips it.
@@ -101,8 +101,7 @@ class Cloning(Stateful):
         weights *= np.where(flips, _FLIP_WEIGHT, 1)
         lengths = np.array([demo.taught.sum() for demo in demos])
         chances = np.concatenate([_chances(demo, spec)[demo.taught] for demo in demos])
-        stages = actor.encoder.stage_of(obs)
-        chances /= np.bincount(stages, chances)[stages] / chances.sum()  # Each stage's network gets as many.
+        chances = even_over_stages(chances, actor.encoder.stage_of(obs))
         self._chances = torch.as_tensor(chances, device=actor.device)
         # A chunk is the next few steps side by side. Past a demo's end, its last step repeats.
         last = np.repeat(lengths.cumsum() - 1, lengths)[:, None]

@@ -58,7 +58,7 @@ class ExplorationWatch(Stateful):
         self._goal.see(numbers)
         stages = self._spec.stage_of(numbers)
         self._waited = np.where(stages > self._furthest, 0, self._waited + 1)
-        self._waited[self._spec.spoiled(numbers)] = _LONG_AGO
+        self._waited[self._spec.stage_of.spoiled(numbers)] = _LONG_AGO
         self._furthest = np.maximum(stages, self._furthest)
 
     @property

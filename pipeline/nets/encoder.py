@@ -11,6 +11,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from pipeline.analysis.features import Relations
+from pipeline.analysis.goal import Region
 from pipeline.analysis.milestones import MOST_MILESTONES, Milestone, StageModel
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.arrays import Array
@@ -36,7 +37,8 @@ class EncoderDesign:
     sequence: bool = False
     """Whether the earlier ones are encoded like the newest, and not as changes since then."""
     relations: Relations = ()
-    milestones: Annotated[tuple[Milestone, ...], Field(max_length=MOST_MILESTONES)] = ()
+    milestones: Annotated[tuple[Milestone, ...], Field(max_length=MOST_MILESTONES + 1)] = ()
+    sound: Region = ()
 
 
 class Encoder(nn.Module):
@@ -67,7 +69,7 @@ class Encoder(nn.Module):
         self.obs_size, self.design = obs_size, design or EncoderDesign()
         self.vision = vision
         """What supplies the last of the observed numbers."""
-        self.stage_of = StageModel(self.design.relations, self.design.milestones)
+        self.stage_of = StageModel(self.design.relations, self.design.milestones, self.design.sound)
         self._width = obs_size + len(self.design.relations)
         for name in ("mean", "scale", "close_mean", "close_scale"):
             self.register_buffer(name, torch.ones(self.stages, self._width).squeeze(0))
@@ -76,7 +78,7 @@ class Encoder(nn.Module):
             raise ValueError("a relation is of numbers that are not observed")
         self.register_buffer("pairs", pairs, persistent=False)
         # The milestones' bounds side by side, and which of them each stage needs.
-        regions = ((), *self.stage_of.regions)
+        regions = [set(), *map(set, self.stage_of.regions)]
         bounds = sorted({bound for region in regions for bound in region})
         if not all(0 <= bound.feature < self._width for bound in bounds):
             raise ValueError("a milestone is of numbers that are not observed")
@@ -96,8 +98,9 @@ class Encoder(nn.Module):
         dimming[:, [target.number for target in spec.spaces.targets]] = (
             1  # An offset's effect depends on them.
         )
+        milestones, sound = spec.stage_of.milestones, spec.stage_of.sound
         design = replace(
-            design or EncoderDesign(), relations=spec.relations, milestones=spec.stage_of.milestones
+            design or EncoderDesign(), relations=spec.relations, milestones=milestones, sound=sound
         )
         return cls(len(spec.context) - len(spec.relations), design, vision)._filled(
             mean=np.array([stage.scales.mean for stage in spec.stages]),

@@ -74,7 +74,9 @@ class ProgressReward(Adversarial):
         if len(self._spec.stages) == 1:
             return steps.extrinsic
         before, after = steps.obs.cpu().numpy(), steps.next_obs.cpu().numpy()
-        gained = (self._spec.stage_of(after) - self._spec.stage_of(before)) * ~self._spec.spoiled(after)
+        gained = (self._spec.stage_of(after) - self._spec.stage_of(before)) * ~self._spec.stage_of.spoiled(
+            after
+        )
         return steps.extrinsic + steps.extrinsic.new_tensor(gained / (1 - self._discount))
 
     def remember(self, rollout: Trajectory) -> None:

@@ -100,13 +100,14 @@ def _from_given(
         {each.control: own.numbers[each.number] for each in demos.record.spaces.targets},
     ):
         raise InputError("the task spec's targets differ from those that the given policy was trained with")
+    vision, stage_of = given.encoder.vision, given.encoder.stage_of
     if not demos.hold_corrections:
-        dataset = make_dataset(demos, given.encoder.vision, edits)
+        dataset = make_dataset(demos, vision, edits, stage_of=stage_of)
         given.goal = dataset.spec.goal
         return Start(given, "given policy", dataset)
 
     # Corrections are few, and long for the mistakes in them, so the policy's goal and horizon stand.
-    dataset = make_dataset(replace(demos, fixed_horizon=True), given.encoder.vision, edits, given.goal)
+    dataset = make_dataset(replace(demos, fixed_horizon=True), vision, edits, given.goal, stage_of)
     if given.goal or edits.goal:  # A goal that was guessed from corrections must not outrank later ones.
         given.goal = dataset.spec.goal
     if not isinstance(given, Actor) or settings.updates == 0:

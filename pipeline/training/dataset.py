@@ -10,6 +10,7 @@ from pydantic import InstanceOf
 
 from pipeline.analysis.features import Units
 from pipeline.analysis.goal import GoalModel
+from pipeline.analysis.milestones import StageModel
 from pipeline.analysis.proposal import TaskFacts, analyse, fitted_spaces
 from pipeline.analysis.spec_text import SpecEdits, in_words
 from pipeline.analysis.task_spec import TaskSpec
@@ -94,11 +95,12 @@ def make_dataset(
     vision: VisionEncoder | None = None,
     edits: SpecEdits | None = None,
     goal: GoalModel | None = None,
+    stage_of: StageModel | None = None,
 ) -> Dataset:
-    """Prints the task spec. A `goal` stands in for the one that the demos would give."""
+    """Prints the task spec. A given policy's `goal` and `stage_of` stand in for what the demos would give."""
     record, envs, spaces = demos.record, demos.envs, demos.record.spaces
     recorded = [trajectory_of(each, spaces, vision) for each in demos.episodes]
-    facts = replace(_facts(envs, demos.fixed_horizon) if envs else TaskFacts(), goal=goal)
+    facts = replace(_facts(envs, demos.fixed_horizon) if envs else TaskFacts(), goal=goal, stage_of=stage_of)
     if vision:
         replaced = np.r_[vision.replaced.cpu().numpy(), np.zeros(len(vision.scale), bool)]
         facts = replace(facts, replaced_by_vision=replaced)

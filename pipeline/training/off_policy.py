@@ -61,6 +61,8 @@ class OffPolicyLoop(Loop):
             settings.shaping,
             reward.bonus,
         )
+        # A batch holds rows for every stage, so there are fewer.
+        self._length = config.length if config.spec else learner.actor.encoder.stages
         self._updates_owed, self._tested_at = 0.0, self.used
 
     def run(self) -> Rows:
@@ -75,7 +77,7 @@ class OffPolicyLoop(Loop):
                 self.used += count
                 stepping = physics.submit(rollout.step, self._policy.act(rollout.obs))
                 if len(self._replay):
-                    self._updates_owed += count * config.settings.updates_per_step / config.length
+                    self._updates_owed += count * config.settings.updates_per_step / self._length
                 while self._updates_owed >= 1:
                     losses = self._update(next(batches), self.used / budget)
                 if not all(loss.isfinite() for loss in losses.values()):

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pipeline.analysis.milestones import even_over_stages
 from pipeline.common.arrays import Array
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.returns import n_step_fold
@@ -16,7 +17,6 @@ from pipeline.nets.steps import Batch, Steps
 
 _SCORING_CHUNK = 2048
 _LEAST_ERROR = 1e-3
-_LEAST_STAGE_SHARE = 0.25  # Of a usual stage's steps. A few must not be replayed over and over.
 _BATCHES_AT_ONCE = 32  # Drawing and folding cost by the call, not by the row.
 
 
@@ -121,12 +121,8 @@ class Replay(Stateful):
         ring = slice(self._ring_start, self._filled)
         features, actions, next_features, *_ = self._steps
         chances = self._weights[ring]
-        if (
-            self._encoder.stages > 1
-        ):  # Each stage's networks need their rows, however often the policy is there.
-            stages = features[ring, 0].long().cpu().numpy()
-            totals = np.bincount(stages, chances)
-            chances = chances / np.maximum(totals, _LEAST_STAGE_SHARE * totals.mean())[stages]
+        if self._encoder.stages > 1:
+            chances = even_over_stages(chances, features[ring, 0].long().cpu().numpy())
         cumulative = chances.cumsum()
         while True:
             if priority:

@@ -112,7 +112,7 @@ def _start(
     if saved.reward and not _same(vision, saved.reward.encoder.vision):
         raise InputError("policy= and reward.path= read the cameras differently: take both from one run")
     if demos:
-        dataset = make_dataset(demos, vision)
+        dataset = make_dataset(demos, vision, stage_of=encoder.stage_of if encoder else None)
         encoder = encoder or Encoder.fitted(dataset.spec)
         config = replace(config, probe=dataset.probe)
         if saved.reward:
