@@ -1,6 +1,7 @@
 """The neural learners on tiny tasks, their shared parts by hand, and shaping and curiosity."""
 
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -20,6 +21,7 @@ from pipeline.learners.returns import advantages, n_step_fold
 from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor, ActorDesign
+from pipeline.nets.q_network import Backdrop
 from pipeline.nets.steps import Batch, Steps
 from pipeline.rewards.constant import ConstantReward
 from pipeline.training.replay import Replay
@@ -47,16 +49,16 @@ STEPPED = *REACH, "+task.kwargs.discrete=true"
 )
 def test_a_policy_gradient_solves_a_tiny_task(learner, actions, run_stage):
     task = STEPPED if actions == "discrete" else REACH
-    found = result(
-        run_stage(
-            "stage=rl",
-            *task,
-            *f"learner={learner}".split(),
-            "steps=6000" if "rein" in learner else "steps=16000",
-        )
-    )
+    steps = {"reinforce": 6000, "ppo": 10_000}.get(learner.split()[0], 16_000)
+    found = result(run_stage("stage=rl", *task, *f"learner={learner}".split(), f"steps={steps}"))
     assert found["mean_return"] > 10  # Of at most 16, where a random policy gets about -14.
-    assert found["env_steps"] <= 16000
+    assert found["env_steps"] <= steps
+
+
+@pytest.fixture(scope="module")
+def solved(run_stage):
+    small = "steps=4000", "learner.hidden=64", "training.batch_size=64"
+    return cache(lambda learner: run_stage("stage=rl", *STEPPED, *learner.split(), *small))
 
 
 @pytest.mark.parametrize(
@@ -67,8 +69,8 @@ def test_a_policy_gradient_solves_a_tiny_task(learner, actions, run_stage):
         "learner=dqn learner.exploration=softmax training.n_step=1",
     ],
 )
-def test_dqn_solves_a_tiny_task(learner, run_stage):
-    assert result(run_stage("stage=rl", *STEPPED, *learner.split(), "steps=7000"))["mean_return"] > 12
+def test_dqn_solves_a_tiny_task(learner, solved):
+    assert result(solved(learner))["mean_return"] > 12
 
 
 @pytest.mark.parametrize("learner", ["learner=sac", "learner=ddpg training.priority=0.5"])
@@ -88,6 +90,7 @@ def test_dqn_learns_from_images_as_its_replay_turns_over(run_stage):
         "learner.target_period=20",
         "steps=3000",
         "training.n_step=2",
+        "learner.centred=true",
     )
     assert (
         result(run_stage("stage=rl", *STEPPED, "+task.kwargs.drawn=true", "learner=dqn", *small))[
@@ -95,6 +98,16 @@ def test_dqn_learns_from_images_as_its_replay_turns_over(run_stage):
         ]
         > 7
     )
+
+
+def test_a_backdrop_leaves_only_what_moves():
+    torch.manual_seed(0)
+    backdrop, still = Backdrop((1, 8, 8)), torch.randint(200, (1, 8, 8)).float()
+    ball = 40 * torch.eye(64).view(64, 1, 8, 8)
+    for batch in (still + ball).split(16):
+        backdrop.note(batch)
+    # Grey is 128. So faint a movement gets the largest gain, which is 4.
+    torch.testing.assert_close(backdrop(still + ball), 128 + 4 * (ball - 40 / 64), atol=0.01, rtol=0)
 
 
 @pytest.mark.parametrize("game", ["atari", "doom"])
@@ -193,12 +206,12 @@ def test_curiosity_prefers_an_unvisited_cell_to_a_screen_of_noise(default_settin
 
 
 @pytest.mark.parametrize("learner", ["learner=dqn", "learner=ppo"])
-def test_a_policy_becomes_demos_from_which_irl_teaches_a_random_one(learner, run_stage, tmp_path):
-    teacher = run_stage("stage=rl", *STEPPED, "learner=dqn", "steps=4000") / "policy.pt"
+def test_a_policy_becomes_demos_from_which_irl_teaches_a_random_one(learner, solved, run_stage, tmp_path):
+    teacher = solved("learner=dqn") / "policy.pt"
     demos = f"demos='{tmp_path}/taught.hdf5'"
     run_stage("stage=record", *STEPPED, f"policy='{teacher}'", demos, "episodes=8")
     assert [episode.source for episode in read_demos(tmp_path / "taught.hdf5").kept] == ["policy"] * 8
-    steps = "steps=8000", "training.n_step=2"
+    steps = f"steps={5000 if learner == 'learner=dqn' else 8000}", "training.n_step=2"
     found = result(
         run_stage(
             "stage=irl",

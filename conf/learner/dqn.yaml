@@ -12,6 +12,7 @@ learner:
   dueling: false # A state's value and each action's advantage, apart.
   noisy: false # Noise on the last layer's weights.
   quantiles: 1 # More than one learns the distribution of the return.
+  centred: false # A new network takes the mean of the first images away from all that it sees.
   cloning_weight: 0.1 # Pull towards a clone's or a given actor's choices.
   exploration: epsilon_greedy # Or softmax.
   first_epsilon: 1

@@ -17,6 +17,8 @@ from pipeline.nets.models import PolicyNet
 
 Quantiles: TypeAlias = Annotated[int, Field(gt=0, le=200)]
 _FIRST_NOISE = 0.5
+_BACKDROP_BATCHES = 50
+_GREY, _UNIT, _LEAST_SPREAD = 128, 64, 16  # ConvNet reads the first as 0, and the second more as 1.
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class QDesign:
     dueling: bool
     noisy: bool
     quantiles: Quantiles
+    centred: bool = False
     kind: Literal["q"] = "q"
 
 
@@ -41,6 +44,9 @@ class QNet(PolicyNet):
         self.output_size, self.reads_images = choices, bool(images)
         self.cameras = [ConvNet(shape, keypoints=False) for shape in images]
         self.convolutions = nn.ModuleList(self.cameras)
+        self.backdrops = nn.ModuleList(
+            Backdrop(camera.small_shape) if design.centred else nn.Identity() for camera in self.cameras
+        )
         inputs = encoder.feature_size + sum(camera.output_size for camera in self.cameras)
         hidden = architecture.hidden
         self.net = (
@@ -61,7 +67,8 @@ class QNet(PolicyNet):
     def quantiles(self, features: Tensor, images: Sequence[Tensor]) -> Tensor:
         """Of each action's return: (batch, actions, quantiles). A single one is the mean."""
         if self.cameras:
-            seen = (camera(camera.shrink(each)) for camera, each in zip(self.cameras, images, strict=True))
+            views = zip(self.cameras, self.backdrops, images, strict=True)
+            seen = (camera(backdrop(camera.shrink(each))) for camera, backdrop, each in views)
             features = torch.cat([features, *seen], 1)
         hidden = self.net(features)
         # Without normalisation, values run away on some seeds (Gallici et al., 2025).
@@ -71,6 +78,37 @@ class QNet(PolicyNet):
             return outputs
         value, advantages = outputs[:, :1], outputs[:, 1:]
         return value + advantages - advantages.mean(1, keepdim=True)
+
+    def note_backdrops(self, images: Sequence[Tensor]) -> None:
+        for camera, backdrop, each in zip(self.cameras, self.backdrops, images, strict=True):
+            if isinstance(backdrop, Backdrop) and backdrop.batches < _BACKDROP_BATCHES:
+                backdrop.note(camera.shrink(each).float())
+
+
+class Backdrop(nn.Module):
+    """Takes away the mean image, and scales what is left to one size.
+
+    In a game, a few moving pixels matter. The still ones would drown them in every layer's gradient.
+    """
+
+    mean: Tensor
+    variance: Tensor
+    batches: Tensor
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.full(shape, float(_GREY)))
+        self.register_buffer("variance", torch.tensor(float(_UNIT**2)))
+        self.register_buffer("batches", torch.zeros(()))
+
+    def note(self, small: Tensor) -> None:
+        self.batches += 1
+        self.mean.lerp_(small.mean(0), 1 / self.batches)
+        self.variance.lerp_((small - self.mean).square().mean(), 1 / self.batches)
+
+    def forward(self, small: Tensor) -> Tensor:
+        gain = _UNIT / self.variance.sqrt().clamp(min=_LEAST_SPREAD)
+        return torch.addcmul(_GREY - gain * self.mean, small.float(), gain)
 
 
 def raw_image_shapes(spaces: Spaces, encoder: Encoder) -> list[tuple[int, ...]]:

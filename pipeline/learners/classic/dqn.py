@@ -38,6 +38,7 @@ class DqnSettings(Architecture, DiscreteExploration, NeuralSettings):
     dueling: bool
     noisy: bool
     quantiles: Quantiles
+    centred: bool
     cloning_weight: NonNegativeFloat
 
     @classmethod
@@ -46,7 +47,7 @@ class DqnSettings(Architecture, DiscreteExploration, NeuralSettings):
 
     @property
     def design(self) -> QDesign:
-        return QDesign(self.dueling, self.noisy, self.quantiles)
+        return QDesign(self.dueling, self.noisy, self.quantiles, self.centred)
 
     @property
     def title(self) -> str:
@@ -54,7 +55,7 @@ class DqnSettings(Architecture, DiscreteExploration, NeuralSettings):
 
     def require_usable(self, spaces: Spaces, given: PolicyNet | None, device: str) -> None:
         super().require_usable(spaces, given, device)
-        if isinstance(given, QNet) and (design := given.design) != self.design:
+        if isinstance(given, QNet) and (design := replace(given.design, centred=self.centred)) != self.design:
             switches = f"dueling={design.dueling}, noisy={design.noisy} and quantiles={design.quantiles}"
             raise InputError(f"policy= has {switches.lower()}: choose a learner with the same")
 
@@ -100,6 +101,7 @@ class Dqn(OffPolicyLearner):
         settings, rows = self._settings, torch.arange(len(batch.reward))
         self._updates, self._progress = self._updates + 1, progress
         with torch.no_grad():
+            self.actor.note_backdrops(batch.images)
             onward = self._target.quantiles(batch.next_features, batch.next_images)
             judged = (
                 self.actor.quantiles(batch.next_features, batch.next_images) if settings.double else onward

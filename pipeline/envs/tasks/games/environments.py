@@ -20,10 +20,11 @@ _DOOM_VARIABLES = "HEALTH", "ARMOR", "AMMO2", "SELECTED_WEAPON_AMMO", "KILLCOUNT
 def atari(task: Task) -> gymnasium.Env[Any, Any]:
     ale = import_extra("ale_py", "games", "Atari")
     ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
-    options: dict[str, Any] = {"frameskip": 1, "obs_type": "grayscale"}
-    game = gymnasium.make(task.id, **options | task.kwargs)
-    frames = wrappers.FrameStackObservation(wrappers.AtariPreprocessing(game, frame_skip=_FRAME_SKIP), _STACK)
-    return wrappers.TimeLimit(frames, task.horizon or _ATARI_STEPS)
+    options: dict[str, Any] = {"frameskip": 1, "obs_type": "grayscale", "screen_size": 84} | task.kwargs
+    size = options.pop("screen_size")
+    game = gymnasium.make(task.id, **options)
+    screen = wrappers.AtariPreprocessing(game, frame_skip=_FRAME_SKIP, screen_size=size)
+    return wrappers.TimeLimit(wrappers.FrameStackObservation(screen, _STACK), task.horizon or _ATARI_STEPS)
 
 
 def doom(task: Task) -> gymnasium.Env[Any, Any]:
