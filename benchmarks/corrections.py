@@ -32,7 +32,8 @@ from pipeline.training.checkpoints import read_policy
 COPIES = 10
 RECORDING_HORIZON = 120  # Whoever records is not held to the task's time limit.
 STILL_STEPS = 5
-MOST_STARTS = 240
+MOST_STARTS = 600
+POOR_DEMOS, POOR_SCORE, POOR_MARGIN = (8, 7, 9, 6, 10, 5, 11, 4, 12), 60, 10
 
 
 class Supervised(Policy):
@@ -112,7 +113,7 @@ def corrected(runs: Runs, name: str, counts: tuple[int, ...], of_mistakes: bool)
         result = runs(
             f"{name}-{count}", "stage=bc", f"policy={policy}", f"demos={demos}", f"max_demos={count}"
         )
-        figures[f"the {name} policy"] = score(result["compared"]["given policy"])
+        figures["the given policy"] = score(result["compared"]["given policy"])
         figures[f"after {count} corrections"] = score(result)
     return figures
 
@@ -123,9 +124,16 @@ def keeping(runs: Runs) -> dict[str, float]:
 
 
 def mending(runs: Runs) -> dict[str, float]:
-    runs("poor", "stage=bc", "cloning.candidates=1", "max_demos=12", "episodes=1")
-    return corrected(runs, "poor", (20,), of_mistakes=True)
+    """The poor policy is the first clone of a few demos that succeeds about as often as is wanted."""
+    for count in POOR_DEMOS:
+        name = f"poor{count}"
+        clone = runs(name, "stage=bc", "cloning.candidates=1", f"max_demos={count}", "episodes=50")
+        if abs(score(clone) - POOR_SCORE) <= POOR_MARGIN:
+            figures = corrected(runs, name, (20,), of_mistakes=True)
+            before, after = figures.values()
+            return figures | {"failures removed, %": 100 * (after - before) / (100 - before)}
+    raise SystemExit(f"no clone of seed {runs.seed} succeeds in about {POOR_SCORE}% of its episodes")
 
 
 if __name__ == "__main__":
-    main(__doc__, "corrections", {"keeping": (keeping, 1), "mending": (mending, 1)})
+    main(__doc__, "corrections", {"keeping": (keeping, 1), "mending": (mending, 3)})

@@ -18,6 +18,7 @@ from pipeline.data.task import Task
 from pipeline.data.trajectory import Trajectory
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import make
+from pipeline.learners.correcting import remoteness
 from pipeline.training import corrections
 from pipeline.training.checkpointer import Checkpointer
 
@@ -125,7 +126,8 @@ def test_corrections_mend_a_poor_policy(one_sided, from_the_left, run_stage):
     assert outcome["env_steps"] > 0
 
 
-def test_harmful_corrections_are_not_taken(good, run_stage, tmp_path, capsys):
+def test_harmful_corrections_are_not_taken(good, run_stage, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(corrections, "_GENTLE", replace(corrections._GENTLE, rehearsal=0))
     away = episodes_of(Steady(4), np.linspace(-0.25, 0.9, 30), first_driven=0)
     demos = written(tmp_path / "away.hdf5", [replace(each, success=None) for each in away])
     folder = run_stage("stage=bc", given(good), demos, *QUICK, "cloning.lr=0.04")
@@ -148,11 +150,46 @@ def test_a_policy_with_no_goal_changes_only_where_it_was_corrected(
 
 
 def test_without_a_simulator_all_corrections_are_learned_from(cloned, from_the_left, run_stage):
-    before = cloned(half_taught(), "task=none", "cloning.modes=1")
-    after = run_stage("stage=bc", "task=none", given(before), from_the_left, *QUICK)
+    demos = half_taught()
+    for demo in demos[:3]:  # With no simulator, the demos alone show how large an action can be.
+        demo.actions[0] = 4
+    before = cloned(demos, "task=none", "cloning.modes=1")
+    after = run_stage("stage=bc", "task=none", given(before), from_the_left)
     assert result(after)["episodes"] == 3
+    assert actions(after, -0.7)[0] > actions(before, -0.7)[0] + 0.4
     assert result(after)["held_out_error"] < result(after)["given_policy_error"]
     assert_unchanged_on_the_right(before, after)
+
+
+def test_corrections_beyond_a_policy_s_range_are_named(cloned, from_the_left, run_stage, capsys):
+    before = cloned(half_taught(), "task=none", "cloning.updates=1")
+    run_stage("stage=bc", "task=none", given(before), from_the_left, "cloning.updates=1")
+    assert "of 60 corrected steps lie beyond the policy's range" in capsys.readouterr().out
+
+
+def test_with_no_episode_to_play_two_shaky_corrections_do_not_undo_a_good_policy(good, tmp_path, monkeypatch):
+    """Both push on to the right of the goal, where the policy stands still."""
+    monkeypatch.setattr(corrections.GoalTest, "affordable", lambda *_: 0)
+    shake = np.random.default_rng(0)
+
+    class Shaky(Teacher):
+        def act(self, obs):
+            return np.float32(np.clip(super().act(obs) + shake.normal(1, 0.6), 0, 4))
+
+    shaky = [replace(each, success=None) for each in episodes_of(Shaky(), [-1, -0.8], first_driven=2)]
+    policy = pipeline.load_policy(good / "policy.pt")
+    write_demos(tmp_path / "shaky.hdf5", make(REACH, 1).record, shaky)
+    after = pipeline.train_bc("Reach-v0", tmp_path / "shaky.hdf5", policy=good).policy
+    assert after([0.0]) == pytest.approx(policy([0.0]), abs=0.1)
+
+
+def test_a_state_is_among_the_corrections_only_where_most_pass_by():
+    along = torch.arange(11.0)
+    paths = [torch.stack([along, 0 * along + side], 1) for side in (0, 0.5, 1, 1.5, 20)]
+    states = torch.tensor([[4.5, 0.7], [5, 20], [-4, 0.7], [5, -3]])
+    steps = [(path[:-1], path[1:]) for path in paths]
+    assert (remoteness(states, steps) <= 1).tolist() == [True, False, False, False]
+    assert remoteness(states, steps, staged=True)[0] == torch.inf
 
 
 @pytest.mark.parametrize("design", ["discrete", "cloning.chunk=3 cloning.modes=2 cloning.history=2"])
@@ -178,8 +215,8 @@ def test_the_policy_s_own_steps_do_not_make_a_correction_slow():
     spaces = make(REACH, 1).record.spaces
     correction = replace(demo, driven=np.arange(100) >= 70)
     assert [analyse([each], spaces, facts=facts).preprocess.speed_up for each in (demo, correction)] == [4, 1]
-    at_full_speed = replace(demo, actions=np.ones_like(demo.actions))
-    assert analyse([at_full_speed], spaces, facts=facts).preprocess.speed_up == 1
+    on_and_off = replace(demo, actions=np.where(np.arange(100)[:, None] < 50, np.float32(1), -1))
+    assert analyse([on_and_off], spaces, facts=facts).preprocess.speed_up == 1
 
 
 def test_irl_has_a_row_for_the_given_policy(one_sided, from_the_left, run_stage):

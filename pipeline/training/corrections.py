@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pipeline.data.trajectory import Trajectory
 from pipeline.learners.bc import CloningSettings
-from pipeline.learners.correcting import Correcting, Rehearsal
+from pipeline.learners.correcting import Correcting, Rehearsal, remoteness
 from pipeline.learners.policies import TrainedPolicy
 from pipeline.nets.models import Actor
 from pipeline.training.dataset import Dataset
@@ -19,6 +19,8 @@ from pipeline.training.offline import OfflineLoop
 
 _REHEARSED_EPISODES, _COMPARED_EPISODES = 60, 80
 _CLEARLY_BETTER, _CLEARLY_WORSE = 0.1, 0.02  # Shares of the compared episodes.
+_REHEARSED_STATES = 20_000
+_LARGEST_ACTION = 1.001  # Without a simulator, the first demos set the range that 1 stands for.
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,17 @@ class _Fit:
     """Likewise."""
     rehearsal: float
     scatter: float
+    """The most noise that is added to a rehearsed state, in deviations."""
     doubted_stride: int
-    """Of the states that led to a failure or a takeover, one in this many is rehearsed."""
+    """Of the states of a failure or a takeover, and those before it, one in this many is rehearsed."""
+    yields: bool
+    """Whether rehearsal leaves out the states among the corrections, where it would repeat the mistakes."""
 
 
-_GENTLE = _Fit("gentle", rate=0.05, lasso=0, rehearsal=4, scatter=0.1, doubted_stride=10)
+_GENTLE = _Fit("gentle", rate=0.05, lasso=0, rehearsal=4, scatter=0.1, doubted_stride=10, yields=False)
 # A poor policy reads features that do not matter, and only the lasso makes it unlearn them.
-_THOROUGH = _Fit("thorough", rate=1, lasso=1, rehearsal=0.4, scatter=0, doubted_stride=1000)
-# A few episodes' states have to stand for all, and nothing will check the result.
+_THOROUGH = _Fit("thorough", rate=1, lasso=1, rehearsal=25, scatter=0.2, doubted_stride=1000, yields=True)
+# Nothing will check the result, so all of the file's states are rehearsed, and stand for the rest.
 _UNPLAYED = replace(_GENTLE, scatter=1, doubted_stride=1)
 
 
@@ -59,6 +64,14 @@ def correct(
     if any(demo.driven is None for demo in dataset.trajectories):
         decisions.append(
             "The file's plain demos only give states to rehearse. Leave policy= out to clone them"
+        )
+    taught = np.concatenate(
+        [demo.actions[demo.driven] for demo in dataset.trajectories if demo.driven is not None]
+    )
+    if beyond := int((np.abs(taught) > _LARGEST_ACTION).any(1).sum()):
+        decisions.append(
+            f"{beyond} of {len(taught)} corrected steps lie beyond the policy's range of actions, and are "
+            "learned only up to its edge. To widen it, clone its demos and these together without policy="
         )
     test = GoalTest(dataset.envs, dataset.spec, budget, seed) if dataset.envs else None
     if not (test and (compared := test.affordable(_COMPARED_EPISODES))):
@@ -108,21 +121,35 @@ def _trained(
     number: int = 0,
 ) -> Actor:
     actor = copy.deepcopy(given)
-    updates = settings.updates or (settings.variants(dataset.spec)[0].updates or 0) // 2
-    settings = replace(
-        settings, lr=fit.rate * settings.lr, feature_penalty=fit.lasso * settings.feature_penalty
-    )
     corrections = [demo for demo in dataset.trajectories if demo.driven is not None and demo.driven.any()]
+    usual = settings.variants(dataset.spec)[0]
+    updates = settings.updates or (usual.updates or 0) // 2
+    settings = replace(usual, lr=fit.rate * settings.lr, feature_penalty=fit.lasso * settings.feature_penalty)
     states = [_rehearsed(actor, each, fit.doubted_stride) for each in (*played, *dataset.trajectories)]
-    rehearsal = Rehearsal(torch.cat(states), fit.rehearsal, fit.scatter)
+    rehearsal = _rehearsal(actor, fit, torch.cat(states), corrections)
     learner = Correcting(actor, corrections, dataset.spec, settings, rehearsal)
     run(f"cloning {number}", OfflineLoop("cloning", learner, updates, number * updates))
     return actor
 
 
+def _rehearsal(actor: Actor, fit: _Fit, states: Tensor, corrections: list[Trajectory]) -> Rehearsal:
+    rng = np.random.default_rng(0)  # Its own, so that a resumed run draws the same.
+    states = states[rng.integers(len(states), size=_REHEARSED_STATES)]
+    staged = actor.encoder.stages > 1  # Then the first feature is the stage.
+    noisy = states[:, int(staged) :]
+    noisy += noisy.new_tensor(fit.scatter * rng.random((len(noisy), 1)) * rng.normal(size=noisy.shape))
+    if not fit.yields:
+        return Rehearsal(states, fit.rehearsal)
+    # A speed-up makes several copies of a correction, with the same ends.
+    distinct = {each.obs[[0, -1]].tobytes(): each for each in corrections}.values()
+    encoded = ((actor.encoder.along(each.obs), each.taught) for each in distinct)
+    remote = remoteness(states, [(path[:-1][taught], path[1:][taught]) for path, taught in encoded], staged)
+    kept = states[remote >= remote.max().clamp(max=1)]
+    return Rehearsal(kept, fit.rehearsal * len(kept) / len(states))
+
+
 def _rehearsed(actor: Actor, episode: Trajectory, doubted_stride: int) -> Tensor:
-    """The features of the states in which nobody corrected it. The first always counts, so there are some."""
-    chosen = episode.exemplary[:-1] | (np.arange(len(episode)) % doubted_stride == 0)
-    if episode.driven is not None:
-        chosen[1:] &= ~episode.driven[1:]
+    """The features of the states in which it did well by itself, and of one in so many of the others."""
+    its_own = np.ones(len(episode), bool) if episode.driven is None else ~episode.driven
+    chosen = episode.exemplary[:-1] & its_own | (np.arange(len(episode)) % doubted_stride == 0)
     return actor.encoder.along(episode.obs[:-1])[chosen]
