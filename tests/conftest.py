@@ -1,7 +1,7 @@
-import copy
 import gc
 import json
 import os
+import pickle
 import subprocess
 import sys
 from functools import cache
@@ -13,6 +13,8 @@ import toy_envs  # noqa: F401 (registers them)
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
+from pipeline.api import settings as api_settings
+from pipeline.cli import config_files
 from pipeline.cli.main import main
 from pipeline.common import config
 from pipeline.common.settings import build
@@ -27,18 +29,38 @@ def result(folder):
     return json.loads((folder / "result.json").read_text())
 
 
-_compose_once = cache(config.compose)
+@cache
+def _composed(choices):
+    return pickle.dumps(config.compose(choices))  # Far quicker to copy from than with deepcopy.
+
+
+def _compose_once(choices):
+    return pickle.loads(_composed(tuple(choices)))
+
+
+@cache
+def _parsed(path, read=config_files._read):
+    return pickle.dumps(read(path))
+
+
+def _read_ours_once(path, read=config_files._read):
+    return pickle.loads(_parsed(path)) if path.is_relative_to(config.CONF) else read(path)
+
+
+# Hundreds of calls and commands run in this process, and each would read all of conf/ again.
+api_settings.compose, config_files._read = _compose_once, _read_ours_once
 
 
 def compose(overrides):
     """What Hydra gives. It is slow, so it composes each choice of groups once, and values are set after."""
     choices, values = [], []
     for override in OverridesParser.create().parse_overrides(list(overrides)):
-        is_value = override.input_line[0].isalpha() and not (config.CONF / override.key_or_group).is_dir()
+        line, is_group = override.input_line, (config.CONF / override.key_or_group).is_dir()
+        is_value = (line[0].isalpha() or line.startswith("+task.kwargs.")) and not is_group
         (values if is_value else choices).append(override)
-    composed = copy.deepcopy(_compose_once(tuple(choice.input_line for choice in choices)))
+    composed = _compose_once(choice.input_line for choice in choices)
     for override in values:
-        OmegaConf.update(composed, override.key_or_group, override.value())
+        OmegaConf.update(composed, override.key_or_group, override.value(), force_add=override.is_add())
     return OmegaConf.to_container(composed, resolve=True)
 
 
@@ -75,7 +97,7 @@ def command(tmp_path):
         return subprocess.run(
             [sys.executable, "-m", "pipeline", *map(str, arguments)],
             cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": str(TESTS)} | environment,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (TESTS, TESTS.parent)))} | environment,
             capture_output=True,
             text=True,
             timeout=300,

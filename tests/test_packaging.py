@@ -13,18 +13,26 @@ def python(*arguments):
     subprocess.run([sys.executable, "-m", *map(str, arguments)], check=True)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_trains(source, command, tmp_path, tmp_path_factory):
-    site = tmp_path_factory.mktemp("site")
-    if source == "wheel":
-        python("build", "--no-isolation", "--outdir", site / "dist", ROOT)
-        (package,) = site.glob("dist/*.whl")
-    elif (ROOT / ".git").exists():
-        package = f"git+{ROOT.as_uri()}"
-    else:
-        pytest.skip("this is not a git checkout")
-    python("pip", "install", "--no-deps", "--no-index", "--no-build-isolation", "--target", site, package)
+def installed(package, site):
+    offline = "--no-deps", "--no-index", "--no-build-isolation"
+    python("pip", "install", *offline, "--no-compile", "--target", site, package)
+    return site
 
+
+def shipped(site):
+    files = (path.relative_to(site) for path in site.rglob("*") if path.is_file())
+    return {path for path in files if path.suffix != ".pyc" and ".dist-info" not in path.parts[0]}
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    dist = tmp_path_factory.mktemp("dist")
+    python("build", "--no-isolation", "--outdir", dist, ROOT)
+    (wheel,) = dist.glob("*.whl")
+    return installed(wheel, tmp_path_factory.mktemp("site"))
+
+
+def test_an_installed_copy_trains(site, command, tmp_path):
     # The path comes before the editable checkout, as the traced imports confirm.
     quick = "stage=irl", "steps=60", "task.horizon=3", "episodes=1", "cloning.updates=2"
     quick += ("reward.distillation.updates=2",)
@@ -34,3 +42,9 @@ def test_an_installed_copy_trains(source, command, tmp_path, tmp_path_factory):
     assert str(ROOT / "pipeline" / "stages") not in done.stderr
     (run,) = tmp_path.glob("outputs/*")
     assert {"policy.pt", "reward.pt", "report.html"} <= {path.name for path in run.iterdir()}
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+def test_installing_from_git_gives_the_same_files(site, tmp_path):
+    """A file that was never committed is missing here."""
+    assert shipped(installed(f"git+{ROOT.as_uri()}", tmp_path)) == shipped(site)

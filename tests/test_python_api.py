@@ -16,6 +16,7 @@ from toy_envs import Reach, write_toy_demos
 
 import pipeline
 from pipeline.cli.main import main
+from pipeline.common import config
 from pipeline.common.errors import InputError
 from pipeline.data.hdf5 import read_demos
 from pipeline.data.task import Task
@@ -122,7 +123,8 @@ def test_any_function_is_evaluated_on_the_observations_that_the_environment_give
         pipeline.evaluate(lambda obs: [0, 0], "Reach-v0")
 
 
-def test_it_works_inside_a_users_own_hydra_app(demos, tmp_path):
+def test_it_works_inside_a_users_own_hydra_app(demos, tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.api.settings.compose", config.compose)  # conftest.py would spare it Hydra.
     (tmp_path / "config.yaml").write_text("mine: 1")
     with hydra.initialize_config_dir(str(tmp_path), version_base="1.2"):
         assert pipeline.train_bc("Reach-v0", demos, cloning={"updates": 1}).policy(np.zeros(1)).shape == (1,)

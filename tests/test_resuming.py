@@ -77,7 +77,7 @@ def demos(run_stage, tmp_path_factory):
         "stage=record",
         "task.cameras=true",
         "demonstrator=expert",
-        "episodes=5",
+        "episodes=2",
         f"demos='{folder}/cameras.hdf5'",
     )
     return folder
