@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline.analysis.goal import Bound
 from pipeline.analysis.milestones import Milestone
 from pipeline.analysis.spec_text import Names
 from pipeline.common.seeds import Purpose, episode_seeds
@@ -32,10 +31,12 @@ DOWN, STILL = [0, 0, -1, 0, 0, 0, -1], [0, 0, 0, 0, 0, 0, -1]
 class Steady(StagedPolicy):
     """Repeats one action. Each of its stages ends when a named number is within bounds."""
 
-    def __init__(self, action, *ends):
+    def __init__(self, action, *ends, sound=()):
         spaces = make(TASK, 1).record.spaces
-        milestones = tuple(Milestone((Bound(Names(spaces).number(name), *span),)) for name, *span in ends)
-        encoder = Encoder(spaces.obs_size, EncoderDesign(milestones=milestones))
+        names = Names(spaces)
+        milestones = tuple(Milestone(names.region({name: span})) for name, *span in ends)
+        sound = names.region(sound) if sound else ()
+        encoder = Encoder(spaces.obs_size, EncoderDesign(milestones=milestones, sound=sound))
         super().__init__(Actor(encoder, Architecture(4), 7), spaces)
         self._action = action
 
@@ -101,6 +102,11 @@ def test_the_result_and_the_report_name_the_stage_that_needs_demos(smashed, tmp_
         assert "cracked is 0.5 to 1.5" in text
 
 
+def test_the_viewer_does_not_call_a_spoiled_state_the_first_stage():
+    envs, policy = make(TASK, 1), Steady(STILL, ("cracked", -1, 1), sound={"hand_position[2]": (8, 9)})
+    assert Watching(envs, Scene(envs), policy, None, [1]).status().lines[0].text.startswith("In no stage")
+
+
 def test_the_viewer_names_the_stage_and_tallies_as_evaluation_does(smashing):
     envs = make(TASK, 1)
     watching = Watching(envs, Scene(envs), smashing, None, episode_seeds(Purpose.EVALUATE, 0)[:3])
@@ -110,4 +116,8 @@ def test_the_viewer_names_the_stage_and_tallies_as_evaluation_does(smashing):
     assert watching.status().lines[0].text.startswith("Lost in stage 2")
     while not watching.finished:
         watching.tick(Inputs())
-    assert [line.text for line in watching.status().stages] == ["1: 3 of 3", "2: 0 of 3", "3: 0 of 0"]
+    assert [line.text for line in watching.status().stages] == [
+        "Stage 1: 3 of 3",
+        "Stage 2: 0 of 3",
+        "Stage 3: 0 of 0",
+    ]

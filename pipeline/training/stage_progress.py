@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from pipeline.analysis.spec_text import Names
 from pipeline.common.arrays import Array, Obs
 from pipeline.data.episode import Episode
@@ -27,8 +29,9 @@ class StagedPolicy(TrainedPolicy):
         """In words, what ends each stage."""
 
     def stages(self, obs: Obs) -> Array:
-        """Of each row, counted from 0."""
-        return self._stage_of(self.numbers(obs))
+        """Of each row, counted from 0. A spoiled state is in none, and gets -1."""
+        numbers = self.numbers(obs)
+        return np.where(self._stage_of.spoiled(numbers), -1, self._stage_of(numbers))
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class StageResult:
 class StageFollower(Policy):
     """Acts as the policy does, and notes how far each episode gets while it is still sound.
 
-    A policy goes on through its stages with a cracked plate. The episode was lost where the plate cracked.
+    A policy may go on through its stages after a spill. The episode was lost where it spilled.
     """
 
     def __init__(self, policy: StagedPolicy) -> None:

@@ -98,13 +98,17 @@ class Watching(Player):
                 Message(f"Lost in stage {self._lost_in + 1}, which ends when {ends[self._lost_in]}", "bad"),
             )
         stage = int(self.follower.stages(self._rollout.obs)[0])
+        if stage < 0:
+            return (Message("In no stage: a number that no demo changes is far off", "bad"),)
         return (Message(f"Stage {stage + 1} of {len(ends)}, until {ends[stage]}"),)
 
     def _stage_tally(self) -> tuple[Message, ...]:
         if not (self.follower and self._endings):
             return ()
         return tuple(
-            Message(f"{each.stage}: {each.passed} of {each.reached}", "bad" if each.failures else "plain")
+            Message(
+                f"Stage {each.stage}: {each.passed} of {each.reached}", "bad" if each.failures else "plain"
+            )
             for each in self.follower.results(self._endings)
         )
 
