@@ -130,7 +130,8 @@ def analyse(
     if not facts.stage_of and _either(edits.hold_still, adds_up):
         stage_of = with_rest(stage_of, usual, goal)
     relations = goal.relations
-    context = np.pad(context, (0, len(relations) - len(names.relations)), constant_values=True)
+    whole_context, added = context, (0, len(relations) - len(names.relations))
+    context = np.pad(context, added, constant_values=True)
     scales = statistics.scales(relations)
 
     shown, hold = _time_scale(sound, goal)
@@ -139,7 +140,7 @@ def analyse(
     duration, needed = _either(edits.duration, shown), ceil(_HORIZON_MARGIN * median(map(len, sound)))
     stages: tuple[Stage, ...] = (Stage(context, scales, duration),)
     if len(stage_of) > 1:
-        named = context & (edits.context is not None)
+        named = np.pad(whole_context & (edits.context is not None), added)
         stages = tuple(
             Stage(stage.context | named, stage.scales, ceil(stage.duration * duration / shown))
             for stage in describe_stages(usual, sound, goal, stage_of, scales)

@@ -48,7 +48,8 @@ class Resting:
     def __init__(self, demos: list[Array], actions: list[Array], is_switch: Array, scale: Array) -> None:
         moved = np.median([np.ptp(states, axis=0) for states in demos], 0)
         self._span = span = np.maximum(moved, _LEAST_SPAN * scale)
-        self._finals, self._rows = np.array([states[-1] for states in demos]), np.concatenate(demos)
+        self._finals = np.array([states[-1] for states in demos])
+        self._changes = np.concatenate([np.diff(states, axis=0) for states in demos])
         agreed = np.flatnonzero(
             (moved > _LEAST_MOVE * scale) & (self._finals.std(0) < _AGREED * span)
         ).tolist()
@@ -80,9 +81,12 @@ class Resting:
         return self._region([rest for rest in held if rest.settled <= closed], _GRIP_ROOM)
 
     def _region(self, rests: list[_Rest], room: float) -> Region:
-        features = np.sort([rest.feature for rest in rests])
-        columns = self._rows[:, features]
-        repeats = np.triu(np.abs(correlations(columns, columns)) > _COPY, 1).any(0)
+        # Of features that move alike, the one that rests nearest to 0 is the gap to what matters.
+        features = np.array([rest.feature for rest in rests], int)
+        gaps = np.abs(self._finals[:, features]).mean(0) / self._span[features]
+        features = features[np.argsort(gaps.round(3), kind="stable")]
+        changes = self._changes[:, features]
+        repeats = np.triu(np.abs(correlations(changes, changes)) > _COPY, 1).any(0)
         tolerance = np.maximum(_TOLERANCE * self._finals.std(0), room * self._span)
         return region_around(
             self._finals.mean(0), tolerance, np.isin(range(len(tolerance)), features[~repeats])

@@ -48,7 +48,7 @@ def find_stages(
         return whole
     # A wait at the goal would pass for leaving things alone.
     demos = [_until_goal(demo, goal) for demo in demos]
-    found = _resting(demos, relations, scale, is_switch).placings(context)[: MOST_MILESTONES // 2]
+    found = _resting(demos, relations, scale, is_switch).placings(context)[: (MOST_MILESTONES - 1) // 2]
     placed = _visited(replace(whole, milestones=tuple(map(Milestone, found))), demos)
     parts = [
         [_until_release(part, is_switch) for demo in demos if len(part := _part(demo, placed, stage))]
@@ -68,6 +68,8 @@ def find_stages(
         if inside_each([grip], with_relations(next_stage, relations)).mean() < _STILL_HELD:
             grip = ()
         milestones.append(replace(milestone, kind="held" if grip else "done"))
+    if grip:  # If the demos go on to let go, that must not lose the last milestone.
+        milestones.append(replace(milestones[-1], kind="done"))
     model = _visited(StageModel(relations, tuple(milestones)), demos)
     return model if len(model) > 2 else whole
 
@@ -88,7 +90,7 @@ def staged_goal(model: StageModel, demos: list[Trajectory], goal: GoalModel) -> 
     """
     if len(model) == 1:
         return goal
-    goal = goal.merged()
+    model, goal = replace(model, milestones=model.without_rest), goal.merged()
     bounds = {bound.feature: bound for bound in model.regions[-1] + _left_to_do(model, demos, goal)}
     return replace(goal, regions=(tuple(sorted(bounds.values())),))
 
