@@ -99,7 +99,8 @@ class OffPolicyLoop(Loop):
     def _test_policy(self) -> list[Episode]:
         """Now and then, play the policy without noise until it misses the goal, or makes a whole streak.
 
-        The more of the budget is gone, the less there is to gain, and a few misses are let pass.
+        In the second half of the budget, ever less is left to gain, and a few misses are let pass. Any
+        sooner, a policy that fails one episode in twelve would get through one of its many tests by luck.
         Returns the episodes, to learn from like any others.
         """
         config, test = self._config, self._config.goal_test
@@ -108,7 +109,7 @@ class OffPolicyLoop(Loop):
             return []
         if not (streak := test.streak(config.settings.goal_streak)):
             return []
-        misses = int(_LAST_MISS_SHARE * streak * self.used / config.steps)
+        misses = int(_LAST_MISS_SHARE * streak * max(2 * self.used / config.steps - 1, 0))
         trial = test.play(self.learner.result, streak, self.used, misses, config.steps - self.used)
         self.used += trial.steps
         self.solved, self._tested_at = trial.passed >= streak - misses, self.used
