@@ -113,6 +113,10 @@ def test_the_stages_that_an_episode_passed_are_positives_and_each_is_paid_once(d
     unfinished = demos[0].until(first + second + 2)
     assert spec.steps_left(unfinished).tolist() == [*range(first, 0, -1), *range(second, 0, -1), -1, -1, -1]
 
+    # What an episode does after the goal changes nothing before it.
+    again = Trajectory(np.r_[demos[0].obs, demos[0].obs], np.zeros((2 * len(stages) - 1, 3)))
+    assert spec.steps_left(again)[: len(stages)].tolist() == spec.steps_left(demos[0]).tolist()
+
     learner = default_settings("learner").build(Actor(Encoder.fitted(spec), Architecture(8), 3))
     reward = default_settings("reward").build(RewardContext(learner, demos, spec, 70, 1000, 0.9))
     there_and_back = Trajectory(np.r_[demos[0].obs, demos[0].obs[::-1]], np.zeros((2 * len(stages) - 1, 3)))

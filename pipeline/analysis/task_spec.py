@@ -102,22 +102,18 @@ class TaskSpec:
 
         The last stage is passed at the goal. A demo passes all, and in an ongoing task from the start.
         """
-        stages = np.where(self.stage_of.spoiled(episode.obs), -1, self.stage_of(episode.obs))
-        steps = np.arange(len(stages))
         arrival = self.goal.arrival(episode)
         if is_demo and arrival is None:
             arrival = 0 if self.goal.ongoing else len(episode)
-        left = np.full(len(steps), -1)
-        for stage in np.unique(stages[stages >= 0]):
-            exits = steps[1:][(stages[:-1] == stage) & (stages[1:] > stage)]
-            if arrival is not None and (stage == stages[arrival] or not exits.size):
-                exits = np.array([arrival])
-            if exits.size:
-                on_the_way = (stages == stage) & (steps < exits[-1])
-                left[on_the_way] = np.arange(on_the_way.sum(), 0, -1)
+        stages = np.where(self.stage_of.spoiled(episode.obs), -1, self.stage_of(episode.obs))
+        left = np.full(len(stages), -1)
         if arrival is not None:
             left[arrival:] = np.where(is_demo | self.goal.reached(episode)[arrival:], 0, -1)
-            left[arrival] = 0
+            stages, left[arrival] = np.r_[stages[:arrival], len(self.stages)], 0
+        for stage in range(len(self.stages)):
+            exits = np.flatnonzero((stages[:-1] == stage) & (stages[1:] > stage))
+            on_the_way = np.flatnonzero(stages[: exits.max(initial=-1) + 1] == stage)
+            left[on_the_way] = np.arange(len(on_the_way), 0, -1)
         return left
 
     def to_goal(self, demo: Trajectory) -> Trajectory:
