@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+import test_stages
 import torch
 from conftest import compose, result
 from toy_envs import Teacher
@@ -12,6 +13,7 @@ from toy_envs import Teacher
 import pipeline
 from pipeline.analysis.proposal import TaskFacts, analyse
 from pipeline.common.settings import build
+from pipeline.data.episode import Episode
 from pipeline.data.hdf5 import write_demos
 from pipeline.data.run_folder import RunFolder
 from pipeline.data.task import Task
@@ -24,6 +26,9 @@ from pipeline.training.checkpointer import Checkpointer
 
 REACH = Task("gym", "Reach-v0")
 QUICK = "cloning.updates=200", "cloning.hidden=32", "episodes=20"
+
+
+tidy_demos = test_stages.demos
 
 
 class Steady(Policy):
@@ -206,6 +211,21 @@ def test_other_designs_keep_what_they_knew(design, cloned, run_stage, tmp_path):
     outcome = result(run_stage("stage=bc", given(before), demos, *QUICK))
     assert "kept_start" not in outcome
     assert outcome["success_rate"] >= outcome["compared"]["given policy"]["success_rate"] > 0.5
+
+
+def test_a_policy_with_stages_takes_both_fits(tidy_demos, tmp_path):
+    task = Task("gym", "Tidy-v0")
+    shown = [Episode({"state": each.obs}, each.actions, np.zeros(len(each))) for each in tidy_demos]
+    written(tmp_path / "shown.hdf5", shown, task)
+    written(
+        tmp_path / "driven.hdf5", [replace(each, driven=np.arange(len(each)) > 5) for each in shown[:4]], task
+    )
+    policy = pipeline.train_bc(
+        task.id, tmp_path / "shown.hdf5", cloning={"updates": 2, "candidates": 1}
+    ).policy
+    assert policy.net.encoder.stages > 1
+    trained = pipeline.train_bc(task.id, tmp_path / "driven.hdf5", policy=policy, cloning={"updates": 2})
+    assert [decision.split()[1] for decision in trained.decisions[-2:]] == ["thorough", "gentle"]
 
 
 def test_the_policy_s_own_steps_do_not_make_a_correction_slow():

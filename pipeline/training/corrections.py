@@ -124,7 +124,8 @@ def _trained(
     corrections = [demo for demo in dataset.trajectories if demo.driven is not None and demo.driven.any()]
     usual = settings.variants(dataset.spec)[0]
     updates = settings.updates or (usual.updates or 0) // 2
-    settings = replace(usual, lr=fit.rate * settings.lr, feature_penalty=fit.lasso * settings.feature_penalty)
+    lasso = fit.lasso * settings.feature_penalty / actor.encoder.stages  # As for a new clone.
+    settings = replace(usual, lr=fit.rate * settings.lr, feature_penalty=lasso)
     states = [_rehearsed(actor, each, fit.doubted_stride) for each in (*played, *dataset.trajectories)]
     rehearsal = _rehearsal(actor, fit, torch.cat(states), corrections)
     learner = Correcting(actor, corrections, dataset.spec, settings, rehearsal)
