@@ -175,3 +175,10 @@ def test_a_faint_tilt_of_our_arm_is_not_magnified(default_settings):
     spec = make_dataset(open_demos(default_settings("task"), None, None, None)).spec
     scales = dict(zip(Names(spec.spaces).numbers, spec.scales.scale, strict=False))
     assert min(scale for name, scale in scales.items() if "axes" in name or "turn" in name) >= 0.15
+
+
+def test_demos_that_stop_dead_make_the_goal_as_exact_as_they_are():
+    """A peg goes 20 cm down, and ends within 3 mm of the bottom. A centimetre short is no arrival."""
+    depths = [np.r_[np.linspace(-0.2, end, 30), [end] * 3] for end in np.linspace(-0.003, 0, 10)]
+    goal = spec_of([Trajectory(each[:, None], np.diff(each)[:, None] + 0.5) for each in depths]).goal
+    assert goal.inside(np.array([[-0.004], [-0.01]])).tolist() == [True, False]

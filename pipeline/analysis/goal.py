@@ -18,7 +18,8 @@ _TOLERANCE = 3  # Deviations of the demos' ends.
 _LEAST_TOLERANCE, _NARROW = 0.35, 0.5  # Of a feature's scale.
 _FEWEST_TO_OUTVOTE = 10  # Demos needed before an odd end can be told from an ordinary one.
 _USUAL_SHARE, _ODD = 70, 9  # An end is odd this many times further out than that percentile.
-_UNTRIED = 2
+_STOPPED = 0.02  # Of any feature's scale, over the last frames.
+_UNTRIED = 2  # Times the room, for a feature that demos never take outside its bounds.
 _LEAST_DOUBT = 0.25
 _NEARLY_ALL = 0.8  # Of the time limit.
 _LOOKS, _CYCLIC, _SWINGS = 200, 0.5, 8
@@ -151,8 +152,12 @@ def end_regions(
     # A reading that jumps about from step to step, as a velocity does, cannot be held to less than that.
     bends = np.concatenate([np.diff(states, 2, axis=0) for states in demos])
     jitter = np.sqrt(np.square(bends).sum(0) / max(len(bends), 1))
-    # Demos that mostly wait at the goal show well how exact it is, and need less of either allowance.
+    # Demos that mostly wait at the goal, or stop dead there, show well how exact it is. They need less of
+    # either allowance.
     doubt = min(2 * np.median([settling_step(states, scale) / len(states) for states in demos]), 1)
+    doubt *= (
+        np.median([(np.ptp(states[-_LAST_FRAMES:], axis=0) / scale).max() for states in demos]) > _STOPPED
+    )
     doubt = np.where(np.ptp(np.concatenate(demos), axis=0) > scale, max(doubt, _LEAST_DOUBT), 1)
     tolerance = _tolerance(deviation, doubt * scale, len(demos) - int(odd.sum()))
     tolerance = np.maximum(tolerance, doubt * _TOLERANCE * jitter)
