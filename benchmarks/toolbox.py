@@ -84,7 +84,7 @@ def doom(runs: Runs) -> dict[str, float]:
 
 
 def pong(runs: Runs) -> dict[str, float]:
-    result = runs("pong", "stage=rl", "task=atari", "learner=dqn")
+    result = runs("pong", "stage=rl", "task=atari", "learner=dqn", "episodes=40")
     return {"mean return": result["mean_return"], "minutes": result["seconds"] / 60}
 
 
