@@ -84,8 +84,15 @@ def doom(runs: Runs) -> dict[str, float]:
 
 
 def pong(runs: Runs) -> dict[str, float]:
-    result = runs("pong", "stage=rl", "task=atari", "learner=dqn", "episodes=40")
-    return {"mean return": result["mean_return"], "minutes": result["seconds"] / 60}
+    common = "stage=rl", "task=atari", "learner=dqn", "episodes=40"
+    first = runs("pong", *common)
+    gently = "steps=170000", "learner.first_epsilon=0.01", "learner.lr=2.5e-4"
+    further = runs("pong-further", *common, f"policy={runs.path('pong') / 'policy.pt'}", *gently)
+    return {
+        "mean return": first["mean_return"],
+        "trained further": further["mean_return"],
+        "minutes": (first["seconds"] + further["seconds"]) / 60,
+    }
 
 
 def maze(runs: Runs) -> dict[str, float]:

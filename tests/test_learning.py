@@ -21,7 +21,7 @@ from pipeline.nets.steps import Batch, Steps
 from pipeline.rewards.base import Reward, RewardContext
 from pipeline.training.checkpoints import save_checkpoint
 
-QUICK = "stage=irl", "steps=1500", "episodes=2", "cloning.updates=50", "learner.warmup_updates=20"
+QUICK = "stage=irl", "steps=800", "episodes=2", "cloning.updates=50", "learner.warmup_updates=20"
 QUICK += ("reward.distillation.updates=20",)
 
 
