@@ -38,6 +38,13 @@ class FeatureScales:
     close_mean: Array
     close_scale: Array
 
+    @classmethod
+    def of(cls, phases: Array, scale: Array, finest: Array) -> "FeatureScales":
+        """`phases` is (demos, phases, features). No close-up is finer than the share `finest` of `scale`."""
+        deviation = np.maximum(phases.std(0), finest * scale)
+        closest = PHASES - 1 - deviation[::-1].argmin(0), np.arange(len(scale))  # The last of any ties.
+        return cls(phases.mean((0, 1)), scale, phases.mean(0)[closest], deviation[closest])
+
 
 @dataclass(frozen=True)
 class Units:
@@ -119,9 +126,7 @@ class DemoStatistics:
             own[self._observed_differences[self._observed_differences >= 0]] *= _LEAST_RELATION_SCALE
         scale = np.maximum(phases.std((0, 1)), np.r_[np.maximum(own, known), least])
         faint = np.r_[self._faint, np.zeros(len(relations), bool)]  # A close-up would only magnify jitter.
-        deviation = np.maximum(phases.std(0), np.where(faint, 1, _SMALL) * scale)
-        closest = PHASES - 1 - deviation[::-1].argmin(0), np.arange(len(scale))  # The last of any ties.
-        return FeatureScales(phases.mean((0, 1)), scale, phases.mean(0)[closest], deviation[closest])
+        return FeatureScales.of(phases, scale, np.where(faint, 1, _SMALL))
 
     def _floored(self, deviation: Array) -> Array:
         """Every threshold is relative to these scales, so units do not matter."""

@@ -140,9 +140,7 @@ def describe_stages(
         least = np.maximum(_AGREEMENT * spread, _LEAST_DEVIATION * scale)
         agreement = deviation[PHASES // 2 :].min(0)
         context = (agreement > least) | _outdone(np.diff(phases, axis=1), agreement, scale)
-        deviation = np.maximum(deviation, np.where(faint, 1, _LEAST_CLOSE_UP) * scale)
-        closest = PHASES - 1 - deviation[::-1].argmin(0), np.arange(len(scale))
-        scales = FeatureScales(phases.mean((0, 1)), scale, phases.mean(0)[closest], deviation[closest])
+        scales = FeatureScales.of(phases, scale, np.where(faint, 1, _LEAST_CLOSE_UP))
         stages.append(Stage(context, scales, max(int(duration), 1)))
     return tuple(stages)
 

@@ -17,10 +17,8 @@ from pipeline.rewards.base import RewardContext
 from pipeline.rewards.distillation import Distillation, DistillationSettings
 from pipeline.rewards.pool import StagePools
 
-_CENTRING, _EDGE = (
-    0.3,
-    0.7,
-)  # The share of a label that is for the goal's centre, and the distance from which it grows.
+_CENTRING = 0.3  # The share of a label that is for the goal's centre.
+_EDGE = 0.7  # The distance from the centre within which that share grows.
 
 
 @dataclass(frozen=True)
