@@ -1,10 +1,10 @@
-# Plain DDPG is target_noise=0 actor_delay=1. TD3 is pessimism=1.
+# Plain DDPG is critics=1 target_noise=0 actor_delay=1. TD3 is pessimism=1.
 _target_: pipeline.learners.ddpg.DdpgSettings
 hidden: 128 # Width of each critic's hidden layers.
 depth: 2 # These three are as in cloning/default.yaml.
 activation: relu
 network: null
-critics: ${if_set:${learner.pessimism},2,1}
+critics: 2
 pessimism: 0 # The target takes the critics' mean at 0, and their minimum at 1.
 target_noise: 0.1 # Smooths the target's action.
 actor_delay: 2 # Critic updates for each update of the actor and the targets.

@@ -1,8 +1,8 @@
 _target_: pipeline.training.loop.TrainingSettings
 envs: null # How many step together. Unset: as many episodes as fit in a round, up to 16.
 round_steps: 1000 # At most about this many steps pass between updates of the reward.
-updates_per_step: 0.35
-batch_size: 128
+updates_per_step: 0.25
+batch_size: 256
 demo_share: 0.25 # Of each batch.
 absorbing_weight: 0.1 # How often steps at the goal, or beyond saving, are replayed, where others are 1.
 discount: null # Unset: from the demos' duration.

@@ -45,6 +45,11 @@ class StageModel:
         """The milestones that do not follow from the goal."""
         return tuple(each for each in self.milestones if each.kind != "rest")
 
+    @property
+    def rests(self) -> bool:
+        """Whether the last stage is one in which to hold still."""
+        return self.without_rest != self.milestones
+
     @cached_property
     def regions(self) -> tuple[Region, ...]:
         """For each stage but the first, all the bounds that it needs."""
@@ -73,7 +78,7 @@ class StageModel:
 
     def at_rest(self, numbers: Array) -> Array:
         """For each row of observed numbers, whether the arm should hold still."""
-        return np.array([False, *(each.kind == "rest" for each in self.milestones)]).take(self(numbers))
+        return self.rests & (self(numbers) == len(self.milestones))
 
     def __call__(self, numbers: Array) -> Array:
         """The stage, counted from 0, of each row of observed numbers."""

@@ -167,7 +167,7 @@ def as_values(spec: TaskSpec) -> dict[str, Any]:
         "milestones": [
             {"kind": each.kind, "bounds": names.bounds(each.bounds)} for each in spec.stage_of.without_rest
         ],
-        "hold_still": spec.stage_of.without_rest != spec.stage_of.milestones,
+        "hold_still": spec.stage_of.rests,
         "hold": goal.hold,
         "terminates": goal.terminates,
         "duration": spec.duration,

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Self
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.analysis.task_spec import TaskSpec
 from pipeline.common.settings import Share
@@ -76,13 +76,19 @@ class ActorCritic(OffPolicyLearner):
         )
         self.target_critics = copy.deepcopy(self.critics.to(actor.device)).eval()
         self.averaged_actor, self.anchor = copy.deepcopy(actor).eval(), copy.deepcopy(actor).eval()
-        self.actor_optimiser = adamw(actor.net.parameters(), settings.actor_lr)
+        self.actor_optimiser = adamw(self.actor_parameters(), settings.actor_lr)
         self.critic_optimiser = adamw(self.critics.parameters(), settings.critic_lr)
         self.soft_updates = [
             SoftUpdate(self.target_critics, self.critics, settings.target_rate),
             SoftUpdate(self.averaged_actor.net, actor.net, settings.averaging_rate),
             SoftUpdate(self.anchor.net, actor.net, settings.anchor_rate),
         ]
+
+    def actor_parameters(self) -> list[Tensor]:
+        """A clone's stage of rest is left as it is. The reward is level there, so it would only drift."""
+        net, rests = self.actor.net, self.actor.encoder.stage_of.rests and self.settings.cloning_weight
+        trained = nn.ModuleList(list(net.children())[:-1]) if rests else net
+        return list(trained.parameters())
 
     @property
     def result(self) -> Actor:

@@ -40,7 +40,7 @@ class Sac(ActorCritic):
     def __init__(self, actor: Actor, settings: SacSettings) -> None:
         super().__init__(actor, settings)
         self.std_net = mlp([actor.encoder.feature_size, _STD_HIDDEN, actor.output_size]).to(actor.device)
-        self.actor_optimiser = adamw([*actor.net.parameters(), *self.std_net.parameters()], settings.actor_lr)
+        self.actor_optimiser.add_param_group({"params": list(self.std_net.parameters())})
         self.temperature = settings.temperature
 
     def update(self, batch: Batch, progress: float) -> dict[str, Tensor]:

@@ -51,6 +51,8 @@ class ProgressReward(Adversarial):
     def __init__(self, context: RewardContext, settings: ProgressSettings) -> None:
         self._spec = spec = context.spec
         self._discount, self._decisive = context.discount, spec.goal.decisive(context.demos)
+        if spec.stage_of.rests:  # The arm stops at the edge of these.
+            self._decisive[[bound.feature for bound in spec.stage_of.milestones[-1].bounds]] = False
         encoder = Encoder.fitted(spec, vision=context.encoder.vision).to(context.encoder.device)
         ignored = torch.as_tensor(np.array([stage.context for stage in spec.stages]))
         self._discriminator = RewardNet(encoder.ignoring(ignored), settings)

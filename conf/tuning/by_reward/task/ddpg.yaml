@@ -11,7 +11,6 @@ learner:
 training:
   envs: 2
   round_steps: 200
-  batch_size: 256
   updates_per_step: 0.5
   least_noise: 0.1
   most_noise: 0.3
