@@ -61,7 +61,7 @@ class OffPolicyLoop(Loop):
             settings.shaping,
             reward.bonus,
         )
-        # A batch holds rows for every stage, so there are fewer.
+        # A longer task gets larger batches and fewer of them, so that a step costs the same.
         self._length = config.length if config.spec else learner.actor.encoder.stages
         self._updates_owed, self._tested_at = 0.0, self.used
 
@@ -137,7 +137,7 @@ class OffPolicyLoop(Loop):
         settings = self._config.settings
         correction = 0.4 + 0.6 * self.used / self._config.steps  # Schaul et al.'s schedule.
         return self._replay.batches(
-            settings.batch_size * self.learner.actor.encoder.stages,
+            round(settings.batch_size * self._length),
             settings.demo_share,
             self._config.n_step,
             self._config.discount,
