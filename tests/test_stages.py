@@ -19,7 +19,7 @@ from pipeline.nets.encoder import Encoder
 from pipeline.nets.mlp import Architecture
 from pipeline.nets.models import Actor
 from pipeline.nets.onnx_export import write_onnx
-from pipeline.nets.steps import Steps
+from pipeline.nets.steps import Batch, Steps
 from pipeline.rewards.base import RewardContext
 from pipeline.training.dataset import make_dataset, open_demos
 from pipeline.training.spec_file import read_spec, write_spec
@@ -194,3 +194,21 @@ def test_a_task_of_stages_is_learned_saved_and_exported_and_nothing_leaks(demos,
     lied_to = pipeline.train_irl("Tidy-v0", **settings)
     for ours, theirs in ((trained.policy, lied_to.policy), (trained.reward, lied_to.reward)):
         assert all(map(torch.equal, ours.net.parameters(), theirs.net.parameters()))
+
+
+def test_training_leaves_the_stage_of_rest_as_it_was_cloned(demos, default_settings):
+    """Demos that wait at the goal, under actions that are displacements, have such a stage."""
+    waiting = [
+        Trajectory(np.r_[demo.obs, demo.obs[[-1] * 4]], np.r_[demo.actions, np.float32([[0, 0, 1]] * 4)])
+        for demo in demos
+    ]
+    spec = spec_of(waiting, facts=TaskFacts(displacements=True))
+    assert spec.stage_of.rests
+    actor = Actor(Encoder.fitted(spec), Architecture(8), 3)
+    learner = default_settings("learner", "learner.warmup_updates=0").starting(1, spec).build(actor)
+    features = actor.encoder.along(waiting[0].obs)
+    before, rows = actor.head(features).detach(), len(features)
+    for _ in range(4):
+        learner.update(Batch(features, before, torch.ones(rows), torch.zeros(rows), features), 0)
+    changed = (actor.head(features) != before).any(1)
+    assert changed.tolist() == (~spec.stage_of.at_rest(waiting[0].obs)).tolist()
