@@ -52,6 +52,21 @@ def test_an_episode_that_passes_the_goal_and_goes_on_has_arrived():
     assert not goal.passes(demo.until(25))
 
 
+def test_demos_that_go_on_past_the_goal_and_end_anywhere_show_the_goal_where_they_dwell():
+    rng, demos = np.random.default_rng(1), []
+    for demo in carrying():
+        # At its place the thing is jiggled for a while, and then dragged off in any direction.
+        drift = np.r_[rng.normal(0, 0.02, (50, 2)), np.linspace([0, 0], rng.normal(0, 2, 2), 15)]
+        obs = np.r_[demo.obs, demo.obs[-1] + np.c_[drift, drift, np.zeros_like(drift)]]
+        demos.append(Trajectory(obs, np.diff(obs[:, :2], axis=0)))
+    carried_off = np.array([[6.0, 2] * 3, [5, 2, 5, 2, 6, 2]])
+    spec = spec_of(demos)
+    assert spec.goal.inside(carried_off).tolist() == [True, False]
+    assert "go on past the goal" in in_words(spec)[-1]
+    assert spec_of(demos, overshoots=False).goal.inside(carried_off).all()
+    assert not spec_of(carrying()).overshoots
+
+
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 20])
 def test_the_plate_s_relative_readings_always_count(count, default_settings):
     spec = make_dataset(open_demos(default_settings("task"), None, None, count)).spec

@@ -17,6 +17,14 @@ def settling_step(states: Array, scale: Array) -> int:
     return furthest + int((distances[furthest:] < _SETTLED).argmax())
 
 
+def dwelling_step(states: Array, scale: Array) -> int:
+    """The step at which a demo first comes to the centre of its second half, wherever it goes from there."""
+    late = slice(len(states) // 2, None)
+    distances = np.linalg.norm((states - np.median(states[late], 0)) / scale, axis=1)
+    near = int((distances <= np.median(distances[late])).argmax())
+    return near + int(np.r_[np.diff(distances[near:]) > 0, True].argmax())
+
+
 def at_phases(demos: list[Array], scale: Array) -> Array:
     """(demos, phases, numbers): states evenly spaced until each demo settles, and then its last."""
     return np.stack(

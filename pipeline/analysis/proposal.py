@@ -12,7 +12,7 @@ from pipeline.analysis.controls import action_noise, control_use, switches, targ
 from pipeline.analysis.features import FEWEST_DEMOS, DemoStatistics, Relations, Units, with_relations
 from pipeline.analysis.goal import GoalModel, close_in, end_regions, falls, mean_region
 from pipeline.analysis.milestones import StageModel
-from pipeline.analysis.phases import count_routes
+from pipeline.analysis.phases import count_routes, dwelling_step
 from pipeline.analysis.preprocessing import Preprocessing
 from pipeline.analysis.spec_text import Names, SpecEdits
 from pipeline.analysis.stages import (
@@ -36,6 +36,8 @@ _BRISK = 0.6  # And gentle ones until a usual step asks for about this much of a
 _HORIZON_MARGIN = 1.25
 _FEWEST_STEPS = 15  # That a gentle demo is left with.
 _LONG_HOLD = 5  # Steps, however short the way to the goal.
+_OVERSHOOT = 0.5  # A goal that leaves demos so much of their way to go is not where they are heading.
+_EARLY = 0.6  # Of a demo.
 _MOST_KINDS = 8  # Values of a flag.
 _FAR_OUT = 1000  # Times a number's range. Further from 0, single precision would blur it.
 
@@ -90,6 +92,36 @@ def analyse(
 ) -> TaskSpec:
     """`labels` are the demos' stored success labels."""
     facts, edits = facts or TaskFacts(), edits or SpecEdits()
+    spec = _proposal(demos, spaces, labels, facts, edits)
+    guessed = not (facts.goal or edits.goal or spaces.goal_gap) and _overshoot(spec, demos) > _OVERSHOOT
+    if not _either(edits.overshoots, guessed):
+        return spec
+    until_goal = [demo.until(max(dwelling_step(demo.obs, spec.preprocess.scale), 1)) for demo in demos]
+    return replace(_proposal(until_goal, spaces, labels, facts, edits), overshoots=True)
+
+
+def _overshoot(spec: TaskSpec, demos: list[Trajectory]) -> float:
+    """How far a usual demo gets from where it reached the goal, over how far it had come.
+
+    It is 0 for a demo that ends soon after, as that only shows the goal's width.
+    """
+    shares = []
+    for demo in demos:
+        states = (with_relations(demo.obs, spec.relations) / spec.scales.scale)[:, ~spec.context]
+        arrival = spec.goal.arrival(demo) or len(demo)
+        distances = np.linalg.norm(states - states[arrival], axis=1)
+        is_early = arrival < _EARLY * len(demo)
+        shares.append(is_early * distances[arrival:].max() / max(distances[:arrival].max(), 1e-9))
+    return float(np.median(shares))
+
+
+def _proposal(
+    demos: list[Trajectory],
+    spaces: Spaces,
+    labels: Sequence[bool | None] | None,
+    facts: TaskFacts,
+    edits: SpecEdits,
+) -> TaskSpec:
     names = Names(spaces, demos[0].obs.shape[1])
     scale = DemoStatistics(demos, facts.starts, facts.units).scale
     is_switch = switches(demos) if edits.grippers is None else names.control_mask(edits.grippers)

@@ -42,6 +42,9 @@ class SpecEdits(BaseModel):
         default=None,
         description="Regions of features, as [least, most]. Any one will do. If ongoing: of their means.",
     )
+    overshoots: bool | None = Field(
+        default=None, description="true: the goal is where the demos dwell, and not where they end."
+    )
     milestones: Annotated[list[MilestoneEdit], Field(max_length=MOST_MILESTONES)] | None = Field(
         default=None,
         description="Each ends a stage. Its kind is grip, held (reached in that grip) or done. []: none.",
@@ -164,6 +167,7 @@ def as_values(spec: TaskSpec) -> dict[str, Any]:
         "context": [names.features[place] for place in np.flatnonzero(everywhere)],
         "ongoing": goal.ongoing,
         "goal": list(map(names.bounds, goal.regions)),
+        "overshoots": spec.overshoots,
         "milestones": [
             {"kind": each.kind, "bounds": names.bounds(each.bounds)} for each in spec.stage_of.without_rest
         ],
@@ -212,6 +216,7 @@ def in_words(spec: TaskSpec) -> list[str]:
         lines.append(f"Actions: {'; '.join(actions)}")
     demos = [
         (spec.skipped_steps, f"{spec.skipped_steps} steps of pauses in which nothing changed are skipped"),
+        (spec.overshoots, "they go on past the goal, so their ends are taken to be where they first dwell"),
         (values["speed_up"] > 1, f"up to {values['speed_up']} steps are merged into one"),
         (values["odd_demos"], f"{_listed(values['odd_demos'])} end far from the rest, and count for less"),
         (spec.preprocess.falls, "the steps before a fall count for less"),

@@ -42,6 +42,8 @@ class TaskSpec:
     steps: int
     """How many the demos hold."""
     skipped_steps: int = 0
+    overshoots: bool = False
+    """Whether the demos go on past the goal. If so, all else is taken from their way there."""
     horizon: int | None = None
     """The steps that an episode needs, if the task's own are too few."""
 
