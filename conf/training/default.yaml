@@ -7,6 +7,7 @@ demo_share: 0.25 # Of each batch.
 absorbing_weight: 0.1 # How often steps at the goal, or beyond saving, are replayed, where others are 1.
 discount: null # Unset: from the demos' duration.
 shaping: 0 # At 1, a step gets the rise in the reward and not its level. The best policy stays the same.
+reward_scale: 1 # Multiplies what replay gives the critics, which cannot tell much less than 0.01 from 0.
 n_step: null # Rewards in each TD target from replay. Unset: from the demos' duration, or else 1.
 priority: 0 # Prioritised replay: steps are drawn by their TD error to this power.
 least_noise: 0 # Each environment explores with its own level of action noise, between these.

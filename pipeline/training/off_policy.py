@@ -118,7 +118,8 @@ class OffPolicyLoop(Loop):
 
     def _update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         self._updates_owed -= 1
-        losses = self.learner.update(batch, progress)
+        scaled = batch._replace(reward=batch.reward * self._config.settings.reward_scale)
+        losses = self.learner.update(scaled, progress)
         errors = losses.pop("errors", None)
         if batch.rows is not None and errors is not None:
             self._replay.prioritise(batch.rows, errors)

@@ -11,5 +11,9 @@ training:
   discount: 0.95
   n_step: 1
   most_noise: 0
-  jump_chance: 0.02
+  jump_chance: 0.008
+  updates_per_step: 0.4
+  batch_size: 128
+  priority: 0.6
+  reward_scale: 20
   shaping: 1
