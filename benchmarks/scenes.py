@@ -12,13 +12,15 @@ import numpy as np
 from scene_scripts import CLEAN, NEAR_MISSES, SCRIPTS
 from suites import Runs, beside_cloning, main
 
-import pipeline
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.seeds import Purpose, episode_seeds
+from pipeline.data.episode import Episode
 from pipeline.data.task import Task, TaskChoice
 from pipeline.envs.registry import Script
 from pipeline.envs.rollout import Policy, play
 from pipeline.envs.task import make
+from pipeline.learners.policies import TrainedPolicy
+from pipeline.training.checkpoints import read_policy
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 DEMOS, EPISODES = 20, 50
@@ -36,22 +38,20 @@ class Acting(Policy):
         return self._act(obs)
 
 
-def endings(name: str, script: Script, seed: int) -> tuple[Obs, Array]:
-    """The last observations of a script's episodes from unseen starts, and whether each truly succeeded."""
+def episodes_of(name: str, script: Script, seed: int) -> list[Episode]:
+    """From unseen starts."""
     envs = make(task_of(name), 10)
     policy = Acting(lambda obs: envs.simulation.actions_for(script(obs)[0]))
-    played = list(play(envs, policy, episode_seeds(Purpose.EVALUATE, seed)[:EPISODES]))
-    last = {key: np.array([episode.obs[key][-1] for episode in played]) for key in played[0].obs}
-    return last, np.array([episode.success for episode in played])
+    return list(play(envs, policy, episode_seeds(Purpose.EVALUATE, seed)[:EPISODES]))
 
 
 def agreement(name: str, run: Path, result: dict, seed: int) -> dict[str, float]:
     """For each kind of episode, in how many percent the goal test says what is true."""
-    at_goal = pipeline.load_policy(run / "policy.pt").at_goal
+    actor, record = read_policy(run / "policy.pt")
+    passes = TrainedPolicy(actor, record.spaces).passes_goal_test
     shares = {"the policy": result["goal_test_agreement"]}
     for kind, script in {"the clean script": CLEAN[name], **NEAR_MISSES[name]}.items():
-        last, truth = endings(name, script, seed)
-        shares[kind] = np.mean(at_goal(last) == truth)
+        shares[kind] = np.mean([passes(each) == each.success for each in episodes_of(name, script, seed)])
     shares["the mean of these"] = np.mean(list(shares.values()))
     return {f"{name}, goal test right on {kind}": 100 * float(share) for kind, share in shares.items()}
 

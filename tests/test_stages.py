@@ -99,6 +99,17 @@ def test_each_grip_and_each_placing_ends_a_stage(demos, spec):
         assert Encoder.fitted(spec).along(demo.obs)[:, 0].tolist() == flips.tolist()
 
 
+def test_a_hand_that_lines_up_with_what_it_then_carries_has_placed_nothing(demos, spec):
+    lining_up = []
+    for demo in demos:
+        grips = int((spec.stage_of(demo.obs) == 3).argmax())
+        turn = np.interp(range(len(demo.obs)), [grips - 2, grips + 3], [1, 0])
+        lining_up.append(replace(demo, obs=np.c_[demo.obs, turn]))
+    milestones = spec_of(lining_up).stage_of.milestones
+    assert [each.kind for each in milestones] == ["grip", "done", "grip", "done"]
+    assert 12 not in [bound.feature for each in milestones if each.kind == "done" for bound in each.bounds]
+
+
 def test_a_block_that_is_dropped_or_taken_away_is_fetched_again(demos, spec):
     obs = demos[0].obs
     carrying_the_second = obs[spec.stage_of(obs) == 3][4]

@@ -61,7 +61,7 @@ class Resting:
     def placings(self, context: Array) -> list[Region]:
         """In order, where each thing is left. No bounds are put on the `context` features."""
         rests = [rest for rest in self._rests if rest.waited and not (rest.switched or context[rest.feature])]
-        regions = []
+        groups: list[list[_Rest]] = []
         while (moment := min((rest.left_alone for rest in rests), default=np.inf)) < np.inf:
             group = [rest for rest in rests if rest.settled <= moment]
             rests = [rest for rest in rests if rest.settled > moment]
@@ -69,8 +69,10 @@ class Resting:
             # What started much earlier is also about something else, as the gap between two things is.
             started = np.median([rest.started for rest in group if rest.left_alone < np.inf] or [0])
             group = [rest for rest in group if rest.started > started - _TOGETHER]
-            regions.append(self._region(group, _AT_REST))
-        return regions
+            if groups and _leads_into(groups[-1], group):
+                groups.pop()
+            groups.append(group)
+        return [self._region(group, _AT_REST) for group in groups]
 
     def grip(self) -> Region:
         """The gripper's opening and the hand's place on a thing that it holds, or else no bounds."""
@@ -91,6 +93,12 @@ class Resting:
         return region_around(
             self._finals.mean(0), tolerance, np.isin(range(len(tolerance)), features[~repeats])
         )
+
+
+def _leads_into(first: list[_Rest], second: list[_Rest]) -> bool:
+    """Whether the second sets off as the first comes to rest. The first is then a hand that takes hold."""
+    sets_off = min((rest.started for rest in second), default=np.inf)
+    return any(rest.started < sets_off <= rest.settled for rest in first)
 
 
 def _rest(feature: int, values: list[Array], actions: list[Array], is_switch: Array) -> _Rest:
