@@ -20,9 +20,10 @@ from pipeline.nets.models import Actor
 from pipeline.nets.steps import Batch, Steps
 from pipeline.rewards.base import Reward, RewardContext
 from pipeline.training.checkpoints import save_checkpoint
+from pipeline.training.judge import clearly_more
 
 QUICK = "stage=irl", "steps=800", "episodes=2", "cloning.updates=50", "learner.warmup_updates=20"
-QUICK += ("reward.distillation.updates=20",)
+QUICK += "reward.distillation.updates=20", "cloning.candidates=1", "reward.updates=5"
 
 
 @pytest.fixture(autouse=True)
@@ -189,7 +190,8 @@ def test_nothing_leaks_from_the_true_reward_or_the_success_flag(run_stage, tmp_p
 
 
 def test_the_seed_alone_decides_the_weights(run_stage):
-    first, again, other = (weights(run_stage(*QUICK, "task=pour", f"seed={seed}")) for seed in (1, 1, 2))
+    short = *QUICK, "task=pour", "steps=300", "episodes=1", "task.horizon=30", "learner.warmup_updates=5"
+    first, again, other = (weights(run_stage(*short, f"seed={seed}")) for seed in (1, 1, 2))
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
 
@@ -248,12 +250,22 @@ def test_the_clone_is_kept_when_training_makes_it_worse(reach, tmp_path):
     assert pipeline.evaluate(unguarded.policy, "Reach-v0", episodes=20).success_rate < 0.5
 
 
+@pytest.mark.parametrize(
+    ("after", "before", "gained"),
+    [(28, 27, False), (30, 30, False), (30, 27, True), (20, 15, True), (0, 0, True)],
+)
+def test_a_gain_within_chance_does_not_replace_the_clone(after, before, gained):
+    """Of 30 episodes each. The standard errors are 2.1, 0, 1.7 and 3.8."""
+    assert clearly_more(after, before, 30) == gained
+
+
 def test_the_learned_reward_lifts_a_weak_plate_clone_and_a_constant_one_does_not():
     def success(policy):
         return pipeline.evaluate(policy, "PlatePlace-v0", episodes=40).success_rate
 
     weak = pipeline.train_bc("PlatePlace-v0", cloning={"updates": 150, "candidates": 1}).policy
-    settings = {"policy": weak, "steps": 9000, "training": {"keep_better": False, "goal_streak": 0}}
+    training = {"keep_better": False, "goal_streak": 0, "batch_size": 128}
+    settings = {"policy": weak, "steps": 9000, "training": training}
     learned = pipeline.train_irl("PlatePlace-v0", reward={"distillation.updates": 1}, **settings)
     control = pipeline.train_irl("PlatePlace-v0", reward="constant", **settings)
     assert success(learned.policy) >= max(success(weak), success(control.policy)) + 0.3

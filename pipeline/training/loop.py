@@ -39,7 +39,7 @@ class TrainingSettings(Exploration):
     absorbing_weight: Annotated[float, Field(gt=0, le=1)]
     discount: Annotated[float, Field(ge=0, lt=1)] | None
     shaping: Share
-    reward_scale: Annotated[float, Field(gt=0, le=1e6)]
+    most_reward_scale: Annotated[float, Field(ge=1, le=1e6)]
     n_step: Annotated[int, Field(gt=0, le=100)] | None
     priority: Share
     capacity: Annotated[int, Field(ge=1000, le=10_000_000)]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from torch import Tensor
 
-from pipeline.common.console import progress_bar
+from pipeline.common.console import console, progress_bar
 from pipeline.common.errors import InputError
 from pipeline.common.seeds import Purpose, episode_seeds
 from pipeline.data.episode import Episode
@@ -20,6 +20,7 @@ from pipeline.training.loop import Loop, TrainingConfig
 from pipeline.training.replay import Replay
 
 _TEST_INTERVAL = 2500  # Steps of training between tests of the policy.
+_VISIBLE_REWARD = 0.1  # A step. Much less is lost in a critic's own noise.
 _LAST_MISS_SHARE = 0.06  # Of a streak, at the end of the budget.
 
 
@@ -38,6 +39,7 @@ class OffPolicyLoop(Loop):
         "_replay",
         "_updates_owed",
         "_tested_at",
+        "_reward_scale",
         "solved",
     )
 
@@ -64,6 +66,7 @@ class OffPolicyLoop(Loop):
         # A longer task gets larger batches and fewer of them, so that a step costs the same.
         self._length = config.length if config.spec else learner.actor.encoder.stages
         self._updates_owed, self._tested_at = 0.0, self.used
+        self._reward_scale = 0.0  # Until the first update.
 
     def run(self) -> Rows:
         config, count, rollout = self._config, self._count, self._rollout
@@ -118,12 +121,19 @@ class OffPolicyLoop(Loop):
 
     def _update(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         self._updates_owed -= 1
-        scaled = batch._replace(reward=batch.reward * self._config.settings.reward_scale)
-        losses = self.learner.update(scaled, progress)
+        self._reward_scale = self._reward_scale or self._first_reward_scale()
+        losses = self.learner.update(batch._replace(reward=batch.reward * self._reward_scale), progress)
         errors = losses.pop("errors", None)
         if batch.rows is not None and errors is not None:
             self._replay.prioritise(batch.rows, errors)
         return losses
+
+    def _first_reward_scale(self) -> float:
+        most = self._config.settings.most_reward_scale
+        scale = float(np.clip(_VISIBLE_REWARD / max(self._replay.mean_reward, 1e-9), 1, most))
+        if scale > 1:
+            console.print(f"The first episodes got little reward, so the critics see it times {scale:.2g}")
+        return scale
 
     def _end_round(self, episodes: list[Episode]) -> dict[str, float]:
         spec, weight = self._config.spec, self._config.settings.absorbing_weight

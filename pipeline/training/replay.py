@@ -65,6 +65,11 @@ class Replay(Stateful):
         """The policy's steps only."""
         return self._filled - self._ring_start
 
+    @property
+    def mean_reward(self) -> float:
+        """Of the policy's steps."""
+        return float(self._rewards[self._ring_start : self._filled].mean())
+
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"steps": self._steps}
 

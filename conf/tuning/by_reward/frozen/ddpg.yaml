@@ -15,5 +15,5 @@ training:
   updates_per_step: 0.4
   batch_size: 128
   priority: 0.6
-  reward_scale: 20
+  most_reward_scale: 20
   shaping: 1
