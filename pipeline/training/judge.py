@@ -1,5 +1,6 @@
 """Decide, by the goal test, whether IRL's result is its trained policy or the one that it began with."""
 
+from math import sqrt
 from typing import NamedTuple
 
 from pipeline.nets.models import PolicyNet
@@ -54,9 +55,19 @@ class Judge:
             too_few = f"steps={self._steps} leaves too few episodes to compare with the {self._name}"
             return Verdict(False, loop.used, too_few if self._guards else None)
         before, after = (self._test.play(net, self._compared, self._steps) for net in (self._first, trained))
-        is_worse = after.passed < before.passed
+        keeps = not clearly_more(after.passed, before.passed, self._compared)
         reason = (
-            f"The budget ran out. The goal test passed {after.passed} of {self._compared} episodes "
-            f"after IRL, and {before.passed} before it" + f", so the {self._name} is kept" * is_worse
+            f"The budget ran out. The goal test passed {after.passed} of {self._compared} episodes after "
+            f"IRL, and {before.passed} before it" + f": no clear gain, so the {self._name} is kept" * keeps
         )
-        return Verdict(is_worse, loop.used + before.steps + after.steps, reason)
+        return Verdict(keeps, loop.used + before.steps + after.steps, reason)
+
+
+def clearly_more(after: int, before: int, episodes: int) -> bool:
+    """Whether the passes rose by more than one standard error, or did not fall from none.
+
+    Training aims at the goal test, and so finds where that is wrong. A policy that only equals its clone
+    there may be far worse at the task.
+    """
+    passed = after + before
+    return not before or after - before > sqrt(passed * (1 - passed / (2 * episodes)))
