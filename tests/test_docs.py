@@ -36,6 +36,7 @@ SMALL = {
     "cloning.updates": 2,
     "cloning.candidates": 1,
     "cloning.vision.updates": 2,
+    "training.updates_per_step": 0.02,
     "distill.episodes": 2,
     "distill.rounds": 2,
     "report.enabled": "false",

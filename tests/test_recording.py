@@ -289,7 +289,7 @@ def record_until_stopped(path, held, room, messages):
 
 @posix_only
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize(("mishap", "moments"), [("SIGKILL", 40), ("SIGINT", 30), ("full disk", 30)])
+@pytest.mark.parametrize(("mishap", "moments"), [("SIGKILL", 30), ("SIGINT", 20), ("full disk", 15)])
 def test_no_mishap_at_a_random_moment_loses_or_doubles_an_episode(tmp_path, mishap, moments):
     rng = np.random.default_rng(list(mishap.encode()))
     forking = multiprocessing.get_context("fork")

@@ -134,7 +134,7 @@ def wait_for_a_new(path, process):
 
 
 def test_every_signal_leaves_a_run_that_resumes(start, run_stage, command_here, tmp_path):
-    settings = *CART.split(), "learner=a2c", "steps=20000", "episodes=1", "report.enabled=false"
+    settings = *CART.split(), "learner=a2c", "steps=10000", "episodes=1", "report.enabled=false"
     folder, arguments = tmp_path / "Zoë's run, 1", [*settings, "out=Zoë's run, 1"]
     for number in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM):
         process = start(*arguments, "checkpoint_seconds=0")

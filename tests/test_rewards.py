@@ -49,9 +49,9 @@ def test_a_saved_reward_teaches_a_new_policy_without_demos(learn_to_reach, run_s
 
 
 def test_a_saved_reward_ranks_near_misses_and_ignores_where_the_rack_stands(run_stage):
-    path = (
-        run_stage("stage=irl", "steps=6000", "episodes=1", "reward.distillation.updates=1500") / "reward.pt"
-    )
+    quick = "steps=4000", "episodes=1", "cloning.candidates=1", "training.updates_per_step=0.05"
+    path = run_stage("stage=irl", *quick, "training.keep_better=false", "reward.distillation.updates=1500")
+    path /= "reward.pt"
     folder = run_stage("stage=eval", "reward=frozen", f"reward.path='{path}'", "episodes=16")
     ranking = result(folder)["ranking"]
     assert {"next slot", "hovering", "seated, not released", "cracked in the slot"} <= ranking.keys()

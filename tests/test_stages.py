@@ -186,7 +186,7 @@ def test_a_task_of_stages_is_learned_saved_and_exported_and_nothing_leaks(demos,
         "cloning": {"updates": 700, "hidden": 64, "batch_size": 32},
         "learner": {"hidden": 16, "warmup_updates": 10},
         "reward": {"updates": 5, "hidden": 16, "distillation.updates": 150, "distillation.hidden": 32},
-        "training.keep_better": False,
+        "training": {"keep_better": False, "batch_size": 32},
     }
     trained = pipeline.train_irl("Tidy-v0", out=tmp_path / "run", **settings)
     policy, reward = pipeline.load_policy(tmp_path / "run"), pipeline.load_reward(tmp_path / "run")

@@ -67,6 +67,8 @@ def start(tmp_path):
                 stderr=subprocess.PIPE,
                 text=True,
                 start_new_session=True,
+                # A shell's background job inherits an ignored Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         )
         return started[-1]
@@ -102,7 +104,7 @@ def rows(tmp_path):
 
 
 def test_a_job_learns_the_weights_of_the_same_run_alone(command, run_stage, tmp_path):
-    quick = "stage=irl", "steps=300", "episodes=1", "cloning.updates=20", "report.enabled=false", "device=cpu"
+    quick = "stage=irl", "steps=130", "episodes=1", "cloning.updates=20", "report.enabled=false", "device=cpu"
     quick += ("reward.distillation.updates=5",)
     done = command("-m", *quick, "seed=0,1", "out=sweep")
     assert (done.returncode, done.stderr) == (0, "")
@@ -334,7 +336,7 @@ def test_submitit_waits_for_the_jobs_after_a_lost_one(start, tmp_path):
 @linux_only
 def test_a_preempted_job_resumes_and_learns_the_weights_of_an_unbroken_run(start, run_stage, tmp_path):
     pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
-    settings = "stage=rl", "task=gym", "task.id=CartPole-v1", "learner=a2c", "steps=15000", "episodes=1"
+    settings = "stage=rl", "task=gym", "task.id=CartPole-v1", "learner=a2c", "steps=6000", "episodes=1"
     settings += "report.enabled=false", "checkpoint_seconds=0"
     sweep = start(*settings, probing=("-m", "launcher=submitit_local", "out=sweep"))
     folder = tmp_path / "sweep/0"

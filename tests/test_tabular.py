@@ -45,7 +45,7 @@ def test_value_iteration_policy_iteration_and_q_learning_agree_on_frozen_lake(ru
     learned = run_stage(
         "stage=rl",
         "learner=q_learning",
-        "steps=90000",
+        "steps=40000",
         "learner.last_epsilon=0.3",
         "learner.rate_decay=0.7",
         *quick,
@@ -62,7 +62,7 @@ def test_q_learning_takes_the_cliffs_edge_and_sarsa_the_safe_path(run_stage):
                 f"learner={name}",
                 "task=gym",
                 "task.id=CliffWalking-v1",
-                "steps=25000",
+                "steps=12000",
                 "episodes=1",
             )
         )

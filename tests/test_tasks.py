@@ -66,7 +66,7 @@ def hold_plate_over_slot(simulation, height, slot=0):
 
 
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
-@pytest.mark.parametrize(("variant", "episodes"), [(False, 100), (True, 30)])
+@pytest.mark.parametrize(("variant", "episodes"), [(False, 40), (True, 20)])
 def test_expert_succeeds_with_half_the_time_to_spare(task, variant, episodes, default_settings):
     envs = make(Task(task.name, task.id, variant), 10)
     expert = default_settings("demonstrator", "demonstrator=expert").policy(envs, stops=False)

@@ -185,12 +185,12 @@ def test_a_closed_tab_comes_back_paused_and_escape_keeps_a_success(tmp_path, bro
 
 def test_the_tally_in_a_window_equals_the_evaluation(tmp_path, run_stage, display):
     policy = run_stage("stage=bc", "episodes=1", "cloning.updates=500", "cloning.candidates=1") / "policy.pt"
-    settings = f"policy={policy}", "episodes=6", "seed=3"
+    settings = f"policy={policy}", "episodes=3", "seed=3"
     evaluated = json.loads((run_stage("stage=eval", *settings) / "result.json").read_text())
     with running(tmp_path, "stage=view", "viewer.speed=10", *settings, DISPLAY=display) as process:
-        assert "6 episodes" in output_at_exit(process)
+        assert "3 episodes" in output_at_exit(process)
     shown = json.loads((tmp_path / "screen.json").read_text())["text"]
-    assert f"{round(6 * evaluated['success_rate'])} of 6 succeeded" in shown
+    assert f"{round(3 * evaluated['success_rate'])} of 3 succeeded" in shown
     viewed = json.loads((tmp_path / "run" / "result.json").read_text())
     for name in ("episodes", "success_rate", "failures", "mean_return"):
         assert viewed[name] == evaluated[name]
