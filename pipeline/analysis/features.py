@@ -165,10 +165,12 @@ class DemoStatistics:
         meets = np.outer(static, ~static) & np.outer(self._searched, self._searched)
         meets &= (gap < _MEETING * deviation[:, None]) & (deviation > deviation[:, None] / 3)
         meets &= correlations(ends, ends) > 0
-        likely = np.triu(meets | meets.T, 1)
-        likely |= (static[:, None] | static) & (ratios[-3:].min(0) < strictness * _RELATED_TO_STATIC)
+        meets = np.triu(meets | meets.T, 1)
+        likely = meets | (static[:, None] | static) & (ratios[-3:].min(0) < strictness * _RELATED_TO_STATIC)
         # Numbers come in vectors, so (i, j) speaks for (i + 1, j + 1) and (i - 1, j - 1).
         related |= likely & _beside(likely)
+        if not (related | related.T)[static].any():  # Or the goal would take no notice of them.
+            related |= meets
         # And what is related to a static number's partner, as a hand is to its load, may be to it as well.
         both_ways = related | related.T
         through = (both_ways @ both_ways) & (static[:, None] | static) & (ratios[-1] < _BESIDE_RELATED)

@@ -11,7 +11,6 @@ from torch.nn import functional
 from pipeline.learners.actor_critic import ActorCritic, ActorCriticSettings
 from pipeline.nets.mlp import mlp
 from pipeline.nets.models import Actor
-from pipeline.nets.optim import adamw
 from pipeline.nets.steps import Batch
 
 _STD_HIDDEN = 32
