@@ -20,7 +20,7 @@ from pipeline.nets.models import Actor
 from pipeline.nets.steps import Batch, Steps
 from pipeline.rewards.base import Reward, RewardContext
 from pipeline.training.checkpoints import save_checkpoint
-from pipeline.training.judge import clearly_more
+from pipeline.training.judge import has_gained
 
 QUICK = "stage=irl", "steps=800", "episodes=2", "cloning.updates=50", "learner.warmup_updates=20"
 QUICK += "reward.distillation.updates=20", "cloning.candidates=1", "reward.updates=5"
@@ -252,11 +252,11 @@ def test_the_clone_is_kept_when_training_makes_it_worse(reach, tmp_path):
 
 @pytest.mark.parametrize(
     ("after", "before", "gained"),
-    [(28, 27, False), (30, 30, False), (30, 27, True), (20, 15, True), (0, 0, True)],
+    [(28, 27, False), (30, 30, False), (30, 27, True), (20, 15, True), (11, 11, True), (10, 11, False)],
 )
-def test_a_gain_within_chance_does_not_replace_the_clone(after, before, gained):
-    """Of 30 episodes each. The standard errors are 2.1, 0, 1.7 and 3.8."""
-    assert clearly_more(after, before, 30) == gained
+def test_a_gain_within_chance_does_not_replace_a_good_clone(after, before, gained):
+    """Of 30 episodes each. The first four have standard errors of 2.1, 0, 1.7 and 3.8."""
+    assert has_gained(after, before, 30) == gained
 
 
 def test_the_learned_reward_lifts_a_weak_plate_clone_and_a_constant_one_does_not():

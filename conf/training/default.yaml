@@ -16,4 +16,4 @@ noise_memory: 0 # Correlation of the noise from one step to the next.
 jump_chance: 0 # The most often that a number of an action is drawn afresh from its whole range.
 capacity: 200000 # Steps that replay holds.
 goal_streak: 70 # irl stops once this many episodes in a row pass the learned goal test, or late in the budget nearly so. 0 uses all of steps.
-keep_better: true # Whether irl keeps the policy that it began with, unless the trained one passes the goal test clearly more often.
+keep_better: true # Whether irl keeps the policy that it began with, if the goal test shows no gain.

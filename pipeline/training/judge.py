@@ -55,7 +55,7 @@ class Judge:
             too_few = f"steps={self._steps} leaves too few episodes to compare with the {self._name}"
             return Verdict(False, loop.used, too_few if self._guards else None)
         before, after = (self._test.play(net, self._compared, self._steps) for net in (self._first, trained))
-        keeps = not clearly_more(after.passed, before.passed, self._compared)
+        keeps = not has_gained(after.passed, before.passed, self._compared)
         reason = (
             f"The budget ran out. The goal test passed {after.passed} of {self._compared} episodes after "
             f"IRL, and {before.passed} before it" + f": no clear gain, so the {self._name} is kept" * keeps
@@ -63,11 +63,13 @@ class Judge:
         return Verdict(keeps, loop.used + before.steps + after.steps, reason)
 
 
-def clearly_more(after: int, before: int, episodes: int) -> bool:
-    """Whether the passes rose by more than one standard error, or did not fall from none.
+def has_gained(after: int, before: int, episodes: int) -> bool:
+    """From how many episodes the trained policy and the first one each passed.
 
-    Training aims at the goal test, and so finds where that is wrong. A policy that only equals its clone
-    there may be far worse at the task.
+    Training aims at the goal test, and so finds where that is wrong. A policy that only equals a good clone
+    there may be far worse at the task, so it has to lead by a standard error.
     """
+    if 2 * before < episodes:
+        return after >= before
     passed = after + before
-    return not before or after - before > sqrt(passed * (1 - passed / (2 * episodes)))
+    return after - before > sqrt(passed * (1 - passed / (2 * episodes)))
