@@ -7,10 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from main_job import demos_for
+from main_job import TASKS, demos_for
+from outside_tasks import demos_of
 
 from . import demos, install
-from .job import Job, Result, run
+from .job import SUITES, Job, Result, run
 
 _PEERS = {  # The environment, and the module that runs in it.
     "bc": ("imitation", "peer_bc"),
@@ -28,7 +29,11 @@ class Bench:
     seeds: list[int]
 
     def job(self, method: str, task: str, seed: int, **details: Any) -> Job:
-        recorded = demos_for(argparse.Namespace(out=self.out.resolve() / "demos"), "operator", task, seed)
+        if task in TASKS:
+            recorded = demos_for(argparse.Namespace(out=self.out.resolve() / "demos"), "operator", task, seed)
+        else:
+            sys.path.append(str(SUITES))
+            _, recorded = demos_of(task, seed, self.out.resolve())
         return Job(method, task, seed, str(recorded if method == "ours" else _export(recorded)), **details)
 
     def run(self, purpose: str, job: Job) -> Result:

@@ -5,13 +5,13 @@ import venv
 from importlib.metadata import version
 from pathlib import Path
 
-_SHARED = ("torch==2.13.0", f"mujoco=={version('mujoco')}")
+_SHARED = ("torch==2.13.0", f"mujoco=={version('mujoco')}", "imageio", "scipy")
 PINS = {
     "imitation": ("imitation==1.0.1", "stable-baselines3==2.2.1", "gymnasium==0.29.1", "numpy==1.26.4"),
     "sb3": ("stable-baselines3==2.9.2", "gymnasium==1.4.0", "numpy==2.4.6"),
 }
-# Wanted for the Panda's files alone. Its dependencies would replace imitation's Gymnasium.
-_ASSETS = ("--no-deps", f"gymnasium-robotics=={version('gymnasium-robotics')}")
+# The Panda's files, and Meta-World. Their dependencies would replace imitation's Gymnasium.
+_ASSETS = ("--no-deps", f"gymnasium-robotics=={version('gymnasium-robotics')}", "metaworld==3.1.2")
 
 
 def interpreter(out: Path, peer: str) -> Path:

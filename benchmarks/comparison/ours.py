@@ -68,7 +68,8 @@ def train(job: Job, watcher: Watcher) -> None:
 
     irl.open_demos, Cloning.update, OffPolicyLoop.run = noted_demos, watched_update, watched_train
     with TemporaryDirectory() as out:
-        choices = {"task": job.task, "seed": job.seed, "demos": job.demos, "out": out, "device": "cpu"}
+        task = {"task": "gym", "task.id": f"metaworld_tasks:{job.task}-v0"} if job.is_metaworld else {}
+        choices = {"task": job.task, "seed": job.seed, "demos": job.demos, "out": out, "device": "cpu"} | task
         sys.argv[1:] = ["stage=irl", *(f"{name}={value}" for name, value in (choices | job.settings).items())]
         command_line.main()
 

@@ -9,6 +9,7 @@ from .job import Result
 from .settings import tuned
 
 METHODS = {"ours": "this tool", "bc": "BC", "gail": "GAIL", "airl": "AIRL"}
+_ON_METAWORLD, _METAWORLD_CAP = "gail", 10
 Races: TypeAlias = dict[str, dict[str, list[Result]]]
 """By task and then by method, one result for each seed."""
 
@@ -25,6 +26,24 @@ def races(bench: Bench, cap: float, episodes: int) -> Races:
         for method, choice in torch.items():
             job = bench.job(method, task, seed, settings=tuned(method, task), cap=limit, episodes=episodes)
             results[task][method].append(bench.run("race", replace(job, **choice)))
+    return results
+
+
+def metaworld_races(bench: Bench) -> Races:
+    """Each on one core. GAIL starts from a clone by its own library."""
+    results: Races = {}
+    for task, seed in product(bench.tasks, bench.seeds):
+        ours = bench.run("race", bench.job("ours", task, seed, episodes=100, one_core=True))
+        limit = _METAWORLD_CAP * ours["snapshots"][-1]["seconds"]
+        details = {
+            "settings": tuned(_ON_METAWORLD, task),
+            "cap": limit,
+            "episodes": 100,
+            "one_core": True,
+        }
+        theirs = bench.run("race", bench.job(_ON_METAWORLD, task, seed, **details))
+        for method, result in (("ours", ours), (_ON_METAWORLD, theirs)):
+            results.setdefault(task, {}).setdefault(method, []).append(result)
     return results
 
 

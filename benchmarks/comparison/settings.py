@@ -13,4 +13,4 @@ def starting_point(method: str) -> dict[str, Any]:
 
 
 def tuned(method: str, task: str) -> dict[str, Any]:
-    return starting_point(method) | _FILE[method][task]
+    return starting_point(method) | _FILE[method][task.partition("-")[0]]

@@ -55,7 +55,7 @@ def main() -> None:
     details = {
         "settings": start | options.changes,
         "cap": options.seconds,
-        "physics_threads": 1,
+        "one_core": True,
         "tuning": True,
     }
     print(note(bench.run("tuning", bench.job(options.method, options.task, _SEED, **details))))

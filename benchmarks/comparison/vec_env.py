@@ -24,9 +24,7 @@ class ArmVecEnv(VecEnv):
     """Observations are normalised, starts are those of our training, and the reward is always zero."""
 
     def __init__(self, job: Job, demos: Demos, count: int, horizon: int | None = None) -> None:
-        from .physics import Copies  # Cloning alone must not pay for importing MuJoCo.
-
-        self._copies, self._demos = Copies(job.task, count, job.physics_threads), demos
+        self._copies, self._demos = job.copies(count), demos
         self.horizon = horizon or self._copies.horizon
         self._starts = iter(episode_seeds(Purpose.TRAIN, job.seed))
         super().__init__(count, *spaces(demos))

@@ -6,15 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from pipeline.common.arrays import Array, Obs
 from pipeline.common.seeds import Purpose, episode_seeds
 
 from .job import Job
-
-if TYPE_CHECKING:
-    from .physics import Copies
 
 Act: TypeAlias = Callable[[Obs], Array]
 
@@ -33,7 +30,7 @@ class Race:
 
     def __init__(self, job: Job, started: float) -> None:
         self._job = job
-        self._clock, self._origin = (time.process_time, 0.0) if job.tuning else (time.monotonic, started)
+        self._clock, self._origin = (time.process_time, 0.0) if job.one_core else (time.monotonic, started)
         self._first_seen: float | None = None
         self._due = 0.0
         self.result: dict[str, Any] = {"arrived": False, "snapshots": []}
@@ -73,10 +70,9 @@ class Race:
         return successes / played, played
 
     @cached_property
-    def _copies(self) -> "Copies":
-        from .physics import Copies  # Off the clock: a method that only clones has no need of MuJoCo.
-
-        return Copies(self._job.task, min(_SCREEN, self._job.episodes), self._job.physics_threads)
+    def _copies(self) -> Any:
+        """Made off the clock. Each of Meta-World's is a model of its own, and slow to make."""
+        return self._job.copies(5 if self._job.is_metaworld else min(_SCREEN, self._job.episodes))
 
 
 class Meter:
