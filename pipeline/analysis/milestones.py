@@ -78,7 +78,8 @@ class StageModel:
 
     def at_rest(self, numbers: Array) -> Array:
         """For each row of observed numbers, whether the arm should hold still."""
-        return self.rests & (self(numbers) == len(self.milestones))
+        resting: Array = self.rests & (self(numbers) == len(self.milestones))
+        return resting
 
     def __call__(self, numbers: Array) -> Array:
         """The stage, counted from 0, of each row of observed numbers."""

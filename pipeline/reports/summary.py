@@ -97,7 +97,7 @@ def _stage_table(staged: "dict[str, Evaluation]") -> Table:
 def _table(evaluations: "dict[str, Evaluation]") -> Table:
     rows = {name: _cells(evaluation) for name, evaluation in evaluations.items()}
     episodes = next(iter(evaluations.values())).episodes
-    columns = list(max(rows.values(), key=len))
+    columns = max(map(list, rows.values()), key=len)
     if "learned goal test" in columns and not any(each.mean_return for each in evaluations.values()):
         columns.remove("mean return")  # The task has no reward.
     table = Table(f"{episodes} episodes", *columns, box=box.SIMPLE_HEAD)
