@@ -62,6 +62,7 @@ def test_demos_that_go_on_past_the_goal_and_end_anywhere_show_the_goal_where_the
     carried_off = np.array([[6.0, 2] * 3, [5, 2, 5, 2, 6, 2]])
     spec = spec_of(demos)
     assert spec.goal.inside(carried_off).tolist() == [True, False]
+    assert as_values(spec_of(demos, overshoots=True)) == as_values(spec)
     assert "go on past the goal" in in_words(spec)[-1]
     assert spec_of(demos, overshoots=False).goal.inside(carried_off).all()
     assert not spec_of(carrying()).overshoots

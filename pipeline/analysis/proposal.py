@@ -92,11 +92,13 @@ def analyse(
 ) -> TaskSpec:
     """`labels` are the demos' stored success labels."""
     facts, edits = facts or TaskFacts(), edits or SpecEdits()
-    spec = _proposal(demos, spaces, labels, facts, edits)
-    guessed = not (facts.goal or edits.goal or spaces.goal_gap) and _overshoot(spec, demos) > _OVERSHOOT
-    if not _either(edits.overshoots, guessed):
-        return spec
-    until_goal = [demo.until(max(dwelling_step(demo.obs, spec.preprocess.scale), 1)) for demo in demos]
+    if not edits.overshoots:
+        spec = _proposal(demos, spaces, labels, facts, edits)
+        is_known = edits.overshoots is False or facts.goal or edits.goal or spaces.goal_gap
+        if is_known or _overshoot(spec, demos) <= _OVERSHOOT:
+            return spec
+    scale = DemoStatistics(demos, facts.starts, facts.units).scale
+    until_goal = [demo.until(max(dwelling_step(demo.obs, scale), 1)) for demo in demos]
     return replace(_proposal(until_goal, spaces, labels, facts, edits), overshoots=True)
 
 
