@@ -2,48 +2,39 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from .bench import Bench
 from .job import Result
 from .settings import tuned
 
 METHODS = {"ours": "this tool", "bc": "BC", "gail": "GAIL", "airl": "AIRL"}
-_ON_METAWORLD, _METAWORLD_CAP = "gail", 10
 Races: TypeAlias = dict[str, dict[str, list[Result]]]
 """By task and then by method, one result for each seed."""
 
 
 def races(bench: Bench, cap: float, episodes: int) -> Races:
-    results: Races = {task: {method: [] for method in METHODS} for task in bench.tasks}
     torch = {"bc": _fastest_torch(bench, "bc")} | dict.fromkeys(
         ("gail", "airl"), _fastest_torch(bench, "gail")
     )
-    for task, seed in product(bench.tasks, bench.seeds):
-        ours = bench.run("race", bench.job("ours", task, seed, episodes=episodes))
-        results[task]["ours"].append(ours)
-        limit = cap * ours["snapshots"][-1]["seconds"]
-        for method, choice in torch.items():
-            job = bench.job(method, task, seed, settings=tuned(method, task), cap=limit, episodes=episodes)
-            results[task][method].append(bench.run("race", replace(job, **choice)))
-    return results
+    return _against(torch, bench, cap, episodes=episodes)
 
 
 def metaworld_races(bench: Bench) -> Races:
     """Each on one core. GAIL starts from a clone by its own library."""
-    results: Races = {}
+    return _against({"gail": {}}, bench, cap=10, episodes=100, one_core=True)
+
+
+def _against(peers: dict[str, dict[str, int | bool]], bench: Bench, cap: float, **details: Any) -> Races:
+    """Each peer comes with its choice of torch, and gets `cap` times our time."""
+    results: Races = {task: {method: [] for method in ("ours", *peers)} for task in bench.tasks}
     for task, seed in product(bench.tasks, bench.seeds):
-        ours = bench.run("race", bench.job("ours", task, seed, episodes=100, one_core=True))
-        limit = _METAWORLD_CAP * ours["snapshots"][-1]["seconds"]
-        details = {
-            "settings": tuned(_ON_METAWORLD, task),
-            "cap": limit,
-            "episodes": 100,
-            "one_core": True,
-        }
-        theirs = bench.run("race", bench.job(_ON_METAWORLD, task, seed, **details))
-        for method, result in (("ours", ours), (_ON_METAWORLD, theirs)):
-            results.setdefault(task, {}).setdefault(method, []).append(result)
+        ours = bench.run("race", bench.job("ours", task, seed, **details))
+        results[task]["ours"].append(ours)
+        limit = cap * ours["snapshots"][-1]["seconds"]
+        for method, torch in peers.items():
+            job = bench.job(method, task, seed, settings=tuned(method, task), cap=limit, **details, **torch)
+            results[task][method].append(bench.run("race", job))
     return results
 
 
