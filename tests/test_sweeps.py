@@ -104,7 +104,7 @@ def rows(tmp_path):
 
 
 def test_a_job_learns_the_weights_of_the_same_run_alone(command, run_stage, tmp_path):
-    quick = "stage=irl", "steps=130", "episodes=1", "cloning.updates=20", "report.enabled=false", "device=cpu"
+    quick = "stage=irl", "steps=300", "episodes=1", "cloning.updates=20", "report.enabled=false", "device=cpu"
     quick += ("reward.distillation.updates=5",)
     done = command("-m", *quick, "seed=0,1", "out=sweep")
     assert (done.returncode, done.stderr) == (0, "")
